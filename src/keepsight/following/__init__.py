@@ -1,0 +1,1 @@
+"""Following one target with correlation filters."""

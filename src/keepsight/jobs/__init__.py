@@ -1,0 +1,1 @@
+"""One function per command, shared by the command line and the Python interface."""

@@ -1,0 +1,1 @@
+"""Synthetic scenes with known truth, and experiments on them."""

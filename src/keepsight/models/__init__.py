@@ -1,0 +1,1 @@
+"""Weights, network graphs and the runtime."""

@@ -1,0 +1,1 @@
+"""Learning a routine from poses and checking a performance of it."""

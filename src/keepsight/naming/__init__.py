@@ -1,0 +1,1 @@
+"""Naming tracks from a gallery of known individuals."""

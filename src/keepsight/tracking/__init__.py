@@ -1,0 +1,1 @@
+"""Giving detections stable ids."""
