@@ -1,0 +1,37 @@
+"""Numba as the project uses it: cached on disk, releasing the GIL, and saying when it compiles."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast, overload
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Announcer(event.Listener):
+    """Explains the pause on first use, once. Loading from the cache raises no compile event."""
+
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("keepsight"):
+            self.announced = True
+            logging.getLogger("keepsight").info("Compiling for this machine. It takes some seconds, and only once.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
+
+@overload
+def kernel(function: Function, /) -> Function: ...
+@overload
+def kernel(**options: Any) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, /, **options: Any) -> Any:
+    """Compile a function, as `@kernel` or with Numba's options as `@kernel(fastmath=True)`."""
+    decorate = cast(Any, numba.njit)(**{"cache": True, "nogil": True, "error_model": "numpy", **options})
+    return decorate(function) if function else decorate

@@ -1,0 +1,22 @@
+"""Overlapping slow steps with threads."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+_END: Any = object()
+
+
+def ahead(items: Iterable[T], depth: int) -> Iterator[T]:
+    """The same items, made in a background thread that stays at most `depth` ahead. Its errors are raised here."""
+    iterator = iter(items)
+    pool = ThreadPoolExecutor(1, "keepsight")
+    try:
+        waiting = deque(pool.submit(next, iterator, _END) for _ in range(depth))
+        while (item := waiting.popleft().result()) is not _END:
+            waiting.append(pool.submit(next, iterator, _END))
+            yield item
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

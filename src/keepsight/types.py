@@ -1,0 +1,39 @@
+"""The few types that every part shares."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+Image = NDArray[Any]
+"""Height x width x 3 bytes in BGR order, or height x width for grey."""
+
+ROW = np.dtype(
+    [
+        ("frame", np.int64),  # from 1
+        ("time", np.float64),  # seconds from the first frame
+        ("id", np.int64),
+        ("class_id", np.int32),  # index into a list of class names
+        ("box", np.float32, (4,)),  # x1 y1 x2 y2, pixels from 0
+        ("score", np.float32),
+        ("name", np.int32),  # index into a list of names; -1 is unknown
+        ("name_score", np.float32),
+        ("observed", np.bool_),  # detected on this frame, rather than carried or filled in
+    ],
+    align=True,
+)
+"""One track on one frame."""
+
+Progress = Callable[[str, int, int | None], None]
+"""Called with what is being done, how much is done, and the total if that is known."""
+
+
+def make_rows(tracks: Array, frame: int, time: float, observed: bool = True) -> Array:
+    """Rows for one frame from a tracker's M x 8 result (x1 y1 x2 y2 id score class index)."""
+    rows = np.zeros(len(tracks), ROW)
+    rows["frame"], rows["time"], rows["observed"], rows["name"] = frame, time, observed, -1
+    rows["box"], rows["id"], rows["score"], rows["class_id"] = tracks[:, :4], tracks[:, 4], tracks[:, 5], tracks[:, 6]
+    return rows

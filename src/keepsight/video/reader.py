@@ -1,0 +1,184 @@
+"""Frames from a video file or a folder of images, with their true times."""
+
+import logging
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import av
+from av.container import InputContainer
+
+from keepsight import limits
+from keepsight.errors import InputError
+from keepsight.files import visible
+from keepsight.threads import ahead
+from keepsight.video.frame import Frame, Orientation, Size
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+DEFAULT_FPS = 30.0
+"""For images and detections, which carry no times."""
+
+log = logging.getLogger("keepsight")
+
+Picture = tuple[av.VideoFrame, Orientation, float | None]
+"""A decoded picture, how to display it, and its stored time."""
+
+
+def images_in(folder: Path) -> list[Path]:
+    return [path for path in visible(folder) if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file()]
+
+
+def open_file(path: Path) -> InputContainer:
+    """Open a file that has pictures within the size limit, or say why not."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; check the path")
+    options = {"pattern_type": "none", "max_pixels": str(limits.FRAME_PIXELS)}
+    try:
+        container = av.open(str(path.resolve()), options=options, metadata_errors="ignore")
+    except av.FFmpegError as error:
+        why = "it is not a video, or its recording was cut off before the index was written"
+        why = "it is empty" if path.stat().st_size == 0 else error.strerror if isinstance(error, OSError) else why
+        raise InputError(f"{path} cannot be read: {why}; use a complete copy of the video") from error
+    try:
+        check_pictures(container, str(path))
+    except InputError:
+        container.close()
+        raise
+    return container
+
+
+def check_pictures(container: InputContainer, name: str) -> None:
+    stream: Any = container.streams.best("video")
+    if stream is None or container.format.name == "tty" or stream.disposition & av.stream.Disposition.attached_pic:
+        raise InputError(f"{name} has no video in it, only sound or text; give a video or a folder of images")
+    if stream.codec_context is None:
+        raise InputError(f"{name} uses a codec that FFmpeg cannot decode; convert it to H.264")
+    if stream.width * stream.height > limits.FRAME_PIXELS:
+        raise InputError(f"{name} is {stream.width} x {stream.height}, above the limit of 8192 x 8192; scale it down")
+
+
+def decode(container: InputContainer, damaged: Callable[[], None]) -> Iterator[Picture]:
+    """A container's pictures. A packet that cannot be decoded is reported and passed over."""
+    stream: Any = container.streams.best("video")
+    stream.codec_context.options = {"max_pixels": str(limits.FRAME_PIXELS)}
+    orientation = None
+    for packet in container.demux(stream):
+        try:
+            pictures = packet.decode()
+        except av.FFmpegError:
+            damaged()
+            continue
+        for picture in pictures:
+            orientation = orientation or Orientation.of(picture, float(stream.sample_aspect_ratio or 1))
+            yield picture, orientation, picture.time
+
+
+def frame_rate(container: InputContainer) -> float:
+    stream: Any = container.streams.best("video")
+    counted = stream.average_rate if stream.frames else None  # with no index, the average is only a placeholder
+    return float(counted or stream.guessed_rate or DEFAULT_FPS)
+
+
+class Clock:
+    """Numbers pictures and gives them times that start at zero and always increase."""
+
+    def __init__(self, fps: float) -> None:
+        self.step = 1 / fps
+        self.last: Frame | None = None
+        self.offset = 0.0
+
+    def stamp(self, picture: av.VideoFrame, orientation: Orientation, stored: float | None) -> Frame:
+        last = self.last
+        frame = Frame(last.number + 1 if last else 1, last.time + self.step if last else 0.0, picture, orientation)
+        if stored is not None:
+            if last is None or stored + self.offset < last.time - 4 * self.step:
+                self.offset, frame.restart = frame.time - stored, last is not None
+            # Some containers store times a little out of order; those move on by a sliver.
+            frame.time = max(stored + self.offset, last.time + self.step / 8 if last else 0.0)
+        frame.time = round(frame.time, 9)
+        frame.restart |= last is not None and frame.size != last.size
+        self.last = frame
+        return frame
+
+
+class VideoReader:
+    """Iterates over the frames of a video, an image or a folder of images, decoding in a background thread.
+
+    `fps` gives images their times. Frames before `start` seconds are left out; the rest keep their numbers and times.
+    """
+
+    fps: float
+    length: int | None
+    """How many frames the file claims, if it says."""
+    size: Size
+
+    def __init__(self, path: str | Path, fps: float | None = None, start: float = 0.0, quiet: bool = False) -> None:
+        self.path, self.start, self.quiet = Path(path), start, quiet
+        self.warnings: list[str] = []
+        self._images = images_in(self.path) if self.path.is_dir() else None
+        if self._images is None:
+            with open_file(self.path) as container:
+                self.fps = frame_rate(container)
+                stream: Any = container.streams.best("video")
+                self.length = stream.frames or round((container.duration or 0) / av.time_base * self.fps) or None
+        else:
+            self.fps, self.length = fps or DEFAULT_FPS, len(self._images)
+        first = next(self._pictures(lambda _: None), None)
+        if first is None:
+            raise InputError(f"{self.path} has no frame that can be decoded; give a video or a folder of images")
+        self.size = Frame(1, 0.0, *first[:2]).size
+
+    def __iter__(self) -> Iterator[Frame]:
+        return ahead(self.frames(), 4)
+
+    def frames(self) -> Iterator[Frame]:
+        """The frames, decoded in the caller's own thread."""
+        clock = Clock(self.fps)
+
+        def warn(problem: str) -> None:
+            message = f"{self.path.name}: {problem} at {clock.last.time if clock.last else 0:.2f} s"
+            if len(self.warnings) < 20 and message not in self.warnings:
+                self.warnings.append(message)
+                log.log(logging.DEBUG if self.quiet else logging.WARNING, "%s", message)
+
+        for picture in self._pictures(warn):
+            frame = clock.stamp(*picture)
+            if frame.time >= self.start - 1e-6:
+                yield frame
+
+    def _pictures(self, warn: Callable[[str], None]) -> Iterator[Picture]:
+        if self._images is None:
+            yield from self._video(warn)
+            return
+        for index, path in enumerate(self._images):
+            try:
+                with open_file(path) as container:
+                    picture, orientation, _ = next(decode(container, lambda: None))
+            except (InputError, StopIteration):
+                warn(f"skipped {path.name}, which is not a readable image,")
+            else:
+                yield picture, orientation._replace(pixel_aspect=1.0), index / self.fps
+
+    def _video(self, warn: Callable[[str], None]) -> Iterator[Picture]:
+        with open_file(self.path) as container:
+            stream: Any = container.streams.best("video")
+            first = last = None
+            try:
+                for picture in decode(container, lambda: warn("skipped a damaged frame")):
+                    first, last = picture[2] if first is None else first, picture[2]
+                    yield picture
+            except av.FFmpegError:
+                warn("the file is damaged and cannot be read past its frame")
+                return
+            claimed = float(stream.duration * stream.time_base) if stream.duration else _tagged_duration(stream)
+            if first is not None and last is not None and 0 <= last - first < claimed - max(1.0, 3 / self.fps):
+                warn(f"the file claims {claimed:.1f} s but is cut short")
+
+
+def _tagged_duration(stream: Any) -> float:
+    """Matroska gives a stream's length only as a tag, such as 00:01:02.500000000."""
+    try:
+        hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
+    except (KeyError, ValueError):
+        return 0.0
+    return hours * 3600 + minutes * 60 + seconds
