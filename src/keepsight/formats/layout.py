@@ -1,0 +1,120 @@
+"""Work out how a delimited text file is laid out: its separator, its header and where its data starts."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Collection
+from dataclasses import dataclass
+
+SAMPLE_LINES = 100
+"""The layout is judged from this many lines, so titles and the header must lie within them."""
+
+MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"})
+"""Lower-case spellings of a missing number."""
+
+_NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
+_LONGEST_UNIT = len("[seconds]")
+_SEPARATOR_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str | None
+    """None stands for any run of spaces and tabs."""
+    titles: tuple[str, ...]
+    """The header's cells as written; empty without a header."""
+    start: int
+    """Index of the first line that may hold data."""
+
+
+def column_key(title: str) -> str:
+    """Spell a column name in one way: ``Left Wrist X``, ``left-wrist-x`` and ``leftWristX`` give ``left_wrist_x``."""
+    words = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", title))
+    return re.sub(r"[\W_]+", "_", words).strip("_").casefold()
+
+
+def squashed(title: str) -> str:
+    """The form in which column names are compared, without case, spaces or punctuation."""
+    return column_key(title).replace("_", "")
+
+
+def split_cells(line: str, separator: str | None) -> list[str]:
+    """The cells of one row, unquoted and stripped, without the empty ones at its end."""
+    if '"' in line:
+        cells = next(csv.reader([line.strip(" ")], delimiter=separator or " ", skipinitialspace=True))
+    else:
+        cells = line.split(separator)
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def find_layout(lines: list[str], known: Collection[str]) -> Layout:
+    """Judge a file by its first lines. ``known`` lists column names that give the header away."""
+    sample = lines[:SAMPLE_LINES]
+    names = {squashed(name) for name in known}
+    if sample and (hint := _SEPARATOR_HINT.fullmatch(sample[0].strip(" "))):
+        sample[0] = ""
+        separator: str | None = hint[1]
+    else:
+        separator = _find_separator([line for line in sample if line.strip()])
+    rows = [split_cells(line, separator) for line in sample]
+    filled = [index for index, row in enumerate(rows) if row]
+    numeric = next((i for i in filled if _is_numeric(rows[i]) and not sample[i].startswith("#")), None)
+
+    above = [index for index in filled if numeric is None or index < numeric]
+    hits = {index: sum(squashed(cell) in names for cell in rows[index]) for index in above}
+    if any(hits.values()):
+        header = max(above, key=hits.__getitem__)
+    elif numeric is not None:
+        # Without a known name, a header is a row as wide as the numbers below it; narrower rows are titles.
+        wide = [i for i in above if len(rows[i]) == len(rows[numeric]) and not sample[i].startswith("#")]
+        if not wide:
+            return Layout(separator, (), numeric)
+        if _has_number(rows[wide[0]]):
+            return Layout(separator, (), wide[0])
+        header = wide[0]
+    else:
+        table = [index for index in filled if len(rows[index]) > 1 and not sample[index].startswith("#")] or filled
+        if names or not table:
+            return Layout(separator, (), table[0] if table else 0)
+        header = table[0]
+
+    titles = split_cells(sample[header].lstrip("# "), separator)
+    between = [index for index in above if index > header]
+    has_units_row = numeric is not None and len(between) == 1 and _is_units(rows[between[0]])
+    return Layout(separator, tuple(titles), between[0] + 1 if has_units_row else header + 1)
+
+
+def _find_separator(lines: list[str]) -> str | None:
+    """The separator that splits most rows, and into the most numbers: in ``1;2,5;3,5`` that is the semicolon."""
+    lines = [line for line in lines if not line.startswith("#")][-8:]
+    best: str | None = ","
+    best_score = (-1, 0)
+    for separator in ("\t", ";", ",", "|", None):
+        rows = [split_cells(line, separator) for line in lines if separator is None or separator in line]
+        if separator is None and best_score[0] >= 0:
+            # Spaces also occur inside text, so they beat a real separator only in rows of nothing but numbers.
+            rows = [row for row in rows if all(_NUMBER.fullmatch(cell) or cell.lower() in MISSING for cell in row)]
+        elif separator is None and not any(len(row) > 1 and _is_numeric(row) for row in rows):
+            break
+        if not rows or (2 * len(rows) < len(lines) and best_score[0] >= 0 and not any(map(_is_numeric, rows))):
+            continue
+        score = (sum(bool(_NUMBER.fullmatch(cell)) for row in rows if len(row) > 1 for cell in row), len(rows))
+        if score > best_score:
+            best, best_score = separator, score
+    return best
+
+
+def _is_numeric(row: list[str]) -> bool:
+    cells = [cell for cell in row if cell]
+    return 2 * sum(bool(_NUMBER.fullmatch(cell)) or cell.lower() in MISSING for cell in cells) > len(cells)
+
+
+def _has_number(row: list[str]) -> bool:
+    return any(_NUMBER.fullmatch(cell) for cell in row)
+
+
+def _is_units(row: list[str]) -> bool:
+    return len(row) > 1 and not _has_number(row) and all(len(cell) <= _LONGEST_UNIT for cell in row)
