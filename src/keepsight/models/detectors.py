@@ -1,0 +1,53 @@
+"""Choosing a detector from what the user names."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from keepsight.errors import InputError, unknown_choice
+from keepsight.models.detections import Detector
+from keepsight.types import Image
+
+DEFAULT = "detr"
+MOTION = "motion"
+DEVICES = ("cpu", "cuda", "mps")
+
+Choice = str | Path | Callable[[Image], Any]
+"""\"detr", "motion", an ONNX file, a Hugging Face model's name or folder, or a function of a BGR image."""
+
+
+def load_detector(choice: Choice = DEFAULT, device: str = "cpu") -> Detector:
+    """A detector. Networks are loaded once in a process."""
+    if device.partition(":")[0] not in DEVICES:
+        raise unknown_choice("device", device, DEVICES)
+    if callable(choice):
+        from keepsight.models.own import OwnDetector
+
+        return OwnDetector(choice)
+    if choice == MOTION:
+        from keepsight.models.background import MotionDetector
+
+        return MotionDetector()
+    path = Path(choice)
+    return _load_network(str(choice), device, path.stat().st_mtime_ns if path.exists() else 0)
+
+
+@lru_cache(2)
+def _load_network(name: str, device: str, _version: int) -> Detector:
+    is_onnx = name.lower().endswith(".onnx")
+    if device != "cpu" and (is_onnx or name == DEFAULT):
+        raise InputError(f"--device {device} is for Hugging Face models: add --detector facebook/detr-resnet-50")
+    if name == DEFAULT:
+        from keepsight.models.detr import Detr
+
+        return Detr()
+    if is_onnx:
+        from keepsight.models.exported import ExportedDetector
+
+        return ExportedDetector(Path(name))
+    if Path(name).is_dir() or ("/" in name and not Path(name).is_file()):
+        from keepsight.models.hugging_face import HuggingFaceDetector
+
+        return HuggingFaceDetector(name, device)
+    raise unknown_choice("detector", name, (DEFAULT, MOTION, "a file ending in .onnx", "a Hugging Face OWNER/NAME"))

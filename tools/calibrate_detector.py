@@ -1,0 +1,36 @@
+"""Measure the ranges that the detector's backbone is quantised to, and write them into the package.
+
+The images are scikit-image's public-domain and CC0 samples. Each range is the mean over the images of the largest
+activation: the few values above it are clipped, which costs less than the coarser steps that would cover them.
+"""
+
+import json
+
+import cv2
+import numpy as np
+import skimage.data
+
+from keepsight.models import detr
+from keepsight.models.detr_graph import Backbone
+from keepsight.models.graph import Checkpoint, image_input
+from keepsight.models.runtime import Network, ov
+
+IMAGES = ("astronaut", "chelsea", "coffee", "rocket", "camera", "brick", "grass", "gravel", "coins")
+
+
+def main() -> None:
+    pixels, planes = image_input(1, 384, 512)
+    backbone = Backbone(Checkpoint(detr.WEIGHTS.path()))
+    backbone(planes)
+    network = Network(ov.Model(list(backbone.activations.values()), [pixels]), exact=True)
+    peaks = []
+    for name in IMAGES:
+        image = getattr(skimage.data, name)()
+        image = cv2.cvtColor(image, cv2.COLOR_RGB2BGR if image.ndim == 3 else cv2.COLOR_GRAY2BGR)
+        peaks.append([output.max() for output in network(cv2.resize(image, (512, 384))[None])])
+    ranges = {name: round(float(peak), 2) for name, peak in zip(backbone.activations, np.mean(peaks, 0), strict=True)}
+    detr.RANGES.write_text(json.dumps(ranges, indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()
