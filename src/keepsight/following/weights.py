@@ -1,0 +1,75 @@
+"""The spatial weight w, which keeps the filter on the target: BiCF's hard box, or BAWCF's adaptive bowl."""
+
+import math
+import statistics
+from collections import deque
+
+import numpy as np
+
+from keepsight.following.patches import centred_axis
+from keepsight.following.settings import Settings
+
+LAMBDA = 0.01
+
+
+class BoxWeight:
+    """A fixed weight: next to nothing on the target's cells and huge elsewhere."""
+
+    def __init__(self, cells: int, target: np.ndarray) -> None:
+        """``target`` is the target's width and height in cells."""
+        self.cells = cells
+        self.reshape(target)
+
+    def reshape(self, target: np.ndarray) -> None:
+        """Fit the weight to a target of another size."""
+        across, down = (np.abs(centred_axis(self.cells)) <= max(side / 2, 0.5) for side in target)
+        self.values = np.where(np.outer(down, across), np.float32(1e-3), np.float32(1e5))
+
+    def cost(self, spatial_filter: np.ndarray | None) -> np.ndarray:
+        """Return λw²/N."""
+        return self.values**2 * (LAMBDA / self.values.size)
+
+
+class AdaptiveWeight:
+    """A soft weight that eases where the filter needs energy, and keeps its trend as far as the inertia α allows."""
+
+    def __init__(self, cells: int, target: np.ndarray, settings: Settings) -> None:
+        """``target`` is the target's width and height in cells."""
+        self.cells, self.settings = cells, settings
+        self.bowl = self.values = self.expected = self.earlier = self._bowl(target)
+        self.energy_scale = 0.0
+        self.errors: deque[float] = deque(maxlen=30)
+
+    def _bowl(self, target: np.ndarray) -> np.ndarray:
+        across, down = ((centred_axis(self.cells) / float(max(side / 2, 1))) ** 2 for side in target)
+        return 0.1 + 4.9 * (down[:, None] + across)
+
+    def reshape(self, target: np.ndarray) -> None:
+        """Fit the weight to a target of another size, keeping what it has learned."""
+        bowl = self._bowl(target)
+        self.expected, self.earlier = self.expected * (bowl / self.bowl), self.earlier * (bowl / self.bowl)
+        self.bowl = bowl
+
+    def cost(self, spatial_filter: np.ndarray | None) -> np.ndarray:
+        """Take the w step for this filter, if there is one, and return the cost per cell of the filter's energy."""
+        self.values = self.expected
+        if spatial_filter is not None:
+            energy = np.einsum("dij,dij->ij", spatial_filter, spatial_filter)
+            self.energy_scale = self.energy_scale or 10 / (float(energy.max()) + 1e-20)
+            kappa = self.settings.kappa
+            self.values = kappa * self.expected / (kappa + LAMBDA * self.energy_scale * energy)
+        return self.settings.stiffness * self.values**2
+
+    def advance(self, incongruity: float) -> None:
+        """Predict the next frame's weight, w̃ = w + α(w − w'), drawn back towards the bowl so that it cannot decay."""
+        self.errors.append(incongruity)
+        alpha = inertia(incongruity / (statistics.median(self.errors) + 1e-20), self.settings)
+        trend = self.values + alpha * (self.values - self.earlier)
+        self.expected = np.maximum(trend + self.settings.recovery * (self.bowl - self.values), 0)
+        self.earlier = self.values
+
+
+def inertia(error: float, settings: Settings) -> float:
+    """Return α for an incongruity given in units of its recent median: near 1 when calm, lower in a sudden change."""
+    calm = 0.5 - 0.5 * math.tanh(settings.slope * (error - settings.threshold) / 2)
+    return settings.least_inertia + (1 - settings.least_inertia) * calm
