@@ -37,6 +37,10 @@ class Watch:
         if self.duration is not None and not self.duration > 0:
             raise InputError(f"--duration is {self.duration}: give a number of seconds above 0")
 
+    def announce(self, source: Source, kind: str, time: float, **facts: Any) -> None:
+        if self.events:
+            self.events({"event": kind, "source": source.name, "time": round(time, 3), **facts})
+
 
 class Feed:
     """A source's frames, as a context manager. With a `draft`, Ctrl-C ends them even while a stream is down."""
@@ -99,8 +103,7 @@ class Feed:
 
     def event(self, kind: str, time: float, **facts: Any) -> None:
         """Announce something that happened `time` seconds into the source."""
-        if self.watch.events:
-            self.watch.events({"event": kind, "source": self.source.name, "time": round(time, 3), **facts})
+        self.watch.announce(self.source, kind, time, **facts)
 
     def _over(self) -> bool:
         limit = self.watch.duration

@@ -24,6 +24,12 @@ class Detector(Protocol):
     def __call__(self, image: Image) -> Array: ...
 
 
+def from_softmax(probability: Array) -> Array:
+    """DETR's probabilities run high: it is right about half the time at 0.9. This moves 0.9 to 0.5."""
+    odds = (probability / np.maximum(1 - probability, 1e-6) / 9) ** 0.7
+    return odds / (1 + odds)
+
+
 def suppress(found: Array, overlap: float, groups: Array | None = None) -> Array:
     """Drop each detection whose IoU with a stronger one of its class, or of its group, is above `overlap`."""
     boxes = np.hstack([found[:, :2], found[:, 2:4] - found[:, :2]]).tolist()

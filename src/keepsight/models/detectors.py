@@ -17,14 +17,10 @@ Choice = str | Path | Callable[[Image], Any]
 """\"detr", "motion", an ONNX file, a Hugging Face model's name or folder, or a function of a BGR image."""
 
 
-def load_detector(choice: Choice = DEFAULT, device: str = "cpu") -> Detector:
+def load_detector(choice: str | Path = DEFAULT, device: str = "cpu") -> Detector:
     """A detector. Networks are loaded once in a process."""
     if device.partition(":")[0] not in DEVICES:
         raise unknown_choice("device", device, DEVICES)
-    if callable(choice):
-        from keepsight.models.own import OwnDetector
-
-        return OwnDetector(choice)
     if choice == MOTION:
         from keepsight.models.background import MotionDetector
 

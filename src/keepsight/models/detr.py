@@ -12,7 +12,7 @@ import numpy as np
 from keepsight.files import atomic_path
 from keepsight.models import detr_graph
 from keepsight.models.classes import COCO, LOOKALIKES
-from keepsight.models.detections import MIN_SCORE, suppress
+from keepsight.models.detections import MIN_SCORE, from_softmax, suppress
 from keepsight.models.graph import Checkpoint
 from keepsight.models.runtime import cached_network
 from keepsight.models.weights import Weights, cache_folder
@@ -41,12 +41,6 @@ def input_size(size: Size, side: float) -> Size:
     return width, height
 
 
-def tracker_score(probability: Array) -> Array:
-    """DETR's probabilities run high: it is right about half the time at 0.9. This moves 0.9 to 0.5."""
-    odds = (probability / np.maximum(1 - probability, 1e-6) / 9) ** 0.7
-    return odds / (1 + odds)
-
-
 class Detr:
     """BGR image in; N x 6 out: x1 y1 x2 y2 in pixels, score, and class as an index into `classes`.
 
@@ -54,6 +48,7 @@ class Detr:
     """
 
     classes = COCO
+    input_size = staticmethod(input_size)
 
     def __init__(self, *, exact: bool = False, threads: int | None = None) -> None:
         self.hashes = {WEIGHTS.repository: WEIGHTS.sha256}
@@ -81,7 +76,7 @@ class Detr:
         probabilities, boxes = self.predict(resized)
         best = probabilities.argmax(axis=1)
         # Being unsure whether it is a cat or a dog is not being unsure that it is there.
-        scores = tracker_score((probabilities * (_GROUP[best, None] == _GROUP)).sum(axis=1))
+        scores = from_softmax((probabilities * (_GROUP[best, None] == _GROUP)).sum(axis=1))
         found = np.column_stack([boxes.clip(0, 1) * np.tile(size, 2), scores, best])[scores >= MIN_SCORE]
         return suppress(found, 0.7, _GROUP[found[:, 5].astype(int)])
 

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from keepsight.video.frame import Frame, Orientation, Size
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 DEFAULT_FPS = 30.0
 """For images and detections, which carry no times."""
+_SHORT = 1500
 
 log = logging.getLogger("keepsight")
 
@@ -145,6 +148,23 @@ class VideoReader:
             frame = clock.stamp(*picture)
             if frame.time >= self.start - 1e-6:
                 yield frame
+
+    def samples(self, count: int) -> Iterator[Frame]:
+        """About `count` frames from all over the source, without their numbers and times."""
+        if self._images is not None:
+            for path in self._images[:: max(1, len(self._images) // count)]:
+                with suppress(InputError):
+                    yield next(VideoReader(path).frames())
+            return
+        with open_file(self.path) as container, suppress(av.FFmpegError):
+            if self.length and self.length > _SHORT and container.duration:
+                for index in range(count):
+                    container.seek((container.start_time or 0) + container.duration * index // count)
+                    yield from (Frame(0, 0, *picture[:2]) for picture in islice(decode(container, lambda: None), 1))
+            else:  # a short video may have a single key frame to seek to
+                every = max(1, min(self.length or 10 * count, _SHORT) // count)
+                for picture in islice(decode(container, lambda: None), 0, 2 * count * every, every):
+                    yield Frame(0, 0, *picture[:2])
 
     def _pictures(self, warn: Callable[[str], None]) -> Iterator[Picture]:
         if self._images is None:

@@ -1,0 +1,145 @@
+"""What there is to see on each frame: detections from a detector or from a file, and cuts."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from keepsight.formats.detections import Detections
+from keepsight.jobs.settings import TrackSettings
+from keepsight.jobs.sources import Source
+from keepsight.models.background import MotionDetector
+from keepsight.models.classes import COCO, class_ids, with_lookalikes
+from keepsight.models.detections import Detector
+from keepsight.models.detectors import DEFAULT, load_detector
+from keepsight.models.sizing import AutoSize
+from keepsight.types import Array, Image
+from keepsight.video.changes import CutFinder, Pace
+from keepsight.video.frame import Frame, fit
+
+_DETECT_EVERY = 0.25
+_FLOW_SIDE = 640
+_EMPTY_SECONDS = 10
+_NOTHING = np.empty((0, 6))
+
+
+@dataclass(slots=True)
+class Sight:
+    number: int
+    time: float
+    frame: Frame | None = None
+    grey: Image | None = None
+    """The frame, small, for optical flow."""
+    cut: bool = False
+    found: Array | None = None
+    """N x 6 detections; None where the detector did not run."""
+
+
+class Finder:
+    """Finds the wanted classes in frames, with a detector or from a file of detections."""
+
+    def __init__(self, settings: TrackSettings, classes: Sequence[str] | None, detections: Detections | None) -> None:
+        self.detections = detections
+        self.detector = None if detections else _detector(settings)
+        self.classes = self.detector.classes if self.detector else detections.class_names if detections else ()
+        self.hashes = dict(self.detector.hashes) if self.detector else {}
+        self.seconds = 0.0
+        """Spent in the detector."""
+        self.runs = 0
+        if (detections and not detections.has_classes) or isinstance(self.detector, MotionDetector):
+            # With only one kind of thing to find, --classes says what to call it.
+            self.classes, classes = (classes[0] if classes and len(classes) == 1 else "object",), None
+        elif classes and not self.classes and set(classes) <= set(COCO) and not detections:
+            self.classes = COCO
+        self.wanted = class_ids(classes, self.classes) if classes else None
+        self._tracked = list(with_lookalikes(self.wanted, self.classes)) if self.wanted else None
+        self._sizes = AutoSize(self._tracked)
+        every_frame = detections or callable(settings.detector) or isinstance(self.detector, MotionDetector)
+        usual = 0.0 if every_frame else _DETECT_EVERY
+        self.interval = usual if settings.detect_every is None or detections else settings.detect_every
+
+    def prepare(self, source: Source) -> None:
+        if isinstance(self.detector, MotionDetector) and source.pixels:
+            reader = source.reader(quiet=True)
+            size = self.detector.input_size(reader.size)
+            if samples := [frame.scaled(size) for frame in reader.samples(15)]:
+                self.detector.prime(samples)
+
+    def look(self, frames: Iterable[Frame], fps: float, live: bool) -> Iterator[tuple[Sight, bool]]:
+        """Each frame as a sight, and whether to detect on it. In a file, the last frame of a shot always is."""
+        pace, is_cut = Pace(self.interval, fps), CutFinder()
+
+        def seen(frame: Frame) -> Sight:
+            grey = frame.grey(fit(frame.size, _FLOW_SIDE))
+            return Sight(frame.number, frame.time, frame, grey, is_cut(grey) or frame.restart)
+
+        sights = map(seen, frames)
+        for sight, after in ((each, each) for each in sights) if live else pairwise(chain(sights, [None])):
+            assert sight and sight.grey is not None
+            yield sight, pace.due(sight.grey, sight.time, force=sight.cut or after is None or after.cut)
+
+    def detect(self, looks: Iterable[tuple[Sight, bool]]) -> Iterator[Sight]:
+        for sight, due in looks:
+            if due and sight.frame:
+                start = time.perf_counter()
+                sight.found = self._kept(self._detect(sight.frame))
+                self.seconds += time.perf_counter() - start
+                self.runs += 1
+            yield sight
+
+    def replay(self, fps: float, length: int) -> Iterator[Sight]:
+        """The file's detections without pixels. Long empty stretches, which no track outlives, are passed over."""
+        assert self.detections
+        last, reach = 0, min(round(_EMPTY_SECONDS * fps), 600)
+        for number, found in chain(self.detections, [(max(length, self.detections.last_frame) + 1, None)]):
+            for empty in range(last + 1, min(number, last + 1 + reach)):
+                yield Sight(empty, (empty - 1) / fps, found=_NOTHING)
+            if found is not None:
+                yield Sight(number, (number - 1) / fps, found=self._kept(found))
+            last = number
+
+    def _detect(self, frame: Frame) -> Array:
+        detector: Any = self.detector
+        if self.detections:
+            return self.detections.at(frame.number)
+        if isinstance(detector, MotionDetector):
+            return detector.detect(frame.scaled(detector.input_size(frame.size)), frame.size)
+        if not hasattr(detector, "input_size"):
+            return detector(frame.image)
+        size = detector.input_size(frame.size, self._sizes.side(frame.size, frame.time))
+        found = detector.detect(frame.scaled(size), frame.size)
+        self._sizes.note(found, frame.size)
+        return found
+
+    def _kept(self, found: Array) -> Array:
+        return found if self._tracked is None else found[np.isin(found[:, 5], self._tracked)]
+
+
+def _detector(settings: TrackSettings) -> Detector:
+    choice = settings.detector or DEFAULT
+    detector = _Function(choice) if callable(choice) else load_detector(choice, settings.device)
+    if settings.tiles:
+        from keepsight.models.tiles import Tiled
+
+        return Tiled(detector)
+    return detector
+
+
+class _Function:
+    """A user's function as a detector. Its class names are its `classes` or `names`, if it has either."""
+
+    def __init__(self, function: Callable[[Image], Any]) -> None:
+        self.function = function
+        names = getattr(function, "classes", None) or getattr(function, "names", ())
+        self.classes = [str(names[index]) for index in range(len(names))]
+        self.hashes: dict[str, str] = {}
+
+    def __call__(self, image: Image) -> Array:
+        found = np.asarray(self.function(image), float)
+        full = np.zeros((len(found), 6))
+        if found.size:
+            full[:, : found.shape[1]] = found
+        return full
