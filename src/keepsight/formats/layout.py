@@ -13,6 +13,7 @@ MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"})
 """Lower-case spellings of a missing number."""
 
 _NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
+_LINES_PER_CELL = 1000
 _LONGEST_UNIT = len("[seconds]")
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
 
@@ -61,7 +62,7 @@ def find_layout(lines: list[str], known: Collection[str]) -> Layout:
         separator = _find_separator([line for line in sample if line.strip()])
     rows = [split_cells(line, separator) for line in sample]
     filled = [index for index, row in enumerate(rows) if row]
-    numeric = next((i for i in filled if _is_numeric(rows[i]) and not sample[i].startswith("#")), None)
+    numeric = next((i for i in filled if is_numeric(rows[i]) and not sample[i].startswith("#")), None)
 
     above = [index for index in filled if numeric is None or index < numeric]
     hits = {index: sum(squashed(cell) in names for cell in rows[index]) for index in above}
@@ -87,6 +88,28 @@ def find_layout(lines: list[str], known: Collection[str]) -> Layout:
     return Layout(separator, tuple(titles), between[0] + 1 if has_units_row else header + 1)
 
 
+def data_rows(text: str, first_line: int, separator: str | None) -> tuple[list[str], list[int]]:
+    """The rows that are neither blank nor comments, and the number of each one's first line."""
+    rows: list[str] = []
+    numbers: list[int] = []
+    padding = f' \t\xa0"{separator or ""}'
+    opens_cell = re.compile(rf'(^|{re.escape(separator or " ")})\s*"([^"]|"")*\Z')
+    unclosed = False
+    for number, line in enumerate(text.split("\n"), first_line):
+        if unclosed:
+            rows[-1] += "\n" + line
+            unclosed = line.count('"') % 2 == 0
+        elif line.strip(padding) and not (line[0] == "#" and (separator is None or separator not in line)):
+            rows.append(line)
+            numbers.append(number)
+            unclosed = '"' in line and line.count('"') % 2 == 1 and bool(opens_cell.search(line))
+        if unclosed and number - numbers[-1] > _LINES_PER_CELL:
+            break
+    if unclosed:
+        raise csv.Error(f"the quote on line {numbers[-1]} is never closed")
+    return rows, numbers
+
+
 def _find_separator(lines: list[str]) -> str | None:
     """The separator that splits most rows, and into the most numbers: in ``1;2,5;3,5`` that is the semicolon."""
     lines = [line for line in lines if not line.startswith("#")][-8:]
@@ -97,9 +120,9 @@ def _find_separator(lines: list[str]) -> str | None:
         if separator is None and best_score[0] >= 0:
             # Spaces also occur inside text, so they beat a real separator only in rows of nothing but numbers.
             rows = [row for row in rows if all(_NUMBER.fullmatch(cell) or cell.lower() in MISSING for cell in row)]
-        elif separator is None and not any(len(row) > 1 and _is_numeric(row) for row in rows):
+        elif separator is None and not any(len(row) > 1 and is_numeric(row) for row in rows):
             break
-        if not rows or (2 * len(rows) < len(lines) and best_score[0] >= 0 and not any(map(_is_numeric, rows))):
+        if not rows or (2 * len(rows) < len(lines) and best_score[0] >= 0 and not any(map(is_numeric, rows))):
             continue
         score = (sum(bool(_NUMBER.fullmatch(cell)) for row in rows if len(row) > 1 for cell in row), len(rows))
         if score > best_score:
@@ -107,7 +130,8 @@ def _find_separator(lines: list[str]) -> str | None:
     return best
 
 
-def _is_numeric(row: list[str]) -> bool:
+def is_numeric(row: list[str]) -> bool:
+    """Whether most of the filled cells are numbers, or stand for a missing one."""
     cells = [cell for cell in row if cell]
     return 2 * sum(bool(_NUMBER.fullmatch(cell)) or cell.lower() in MISSING for cell in cells) > len(cells)
 

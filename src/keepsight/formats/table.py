@@ -13,11 +13,23 @@ import numpy as np
 from keepsight import limits
 from keepsight.errors import InputError
 from keepsight.files import atomic_path
-from keepsight.formats.layout import MISSING, column_key, find_layout, split_cells, squashed
+from keepsight.formats.layout import (
+    MISSING,
+    SAMPLE_LINES,
+    column_key,
+    data_rows,
+    find_layout,
+    is_numeric,
+    split_cells,
+    squashed,
+)
 
 MAX_INTEGER = 2**53 - 1
 """Whole numbers pass through float64, which is exact up to here."""
 
+_HEAD_CHARACTERS = 1 << 20
+_COMPILED_ABOVE = 20 << 20
+"""From this many characters on, the compiled parser repays the time that Numba takes to load."""
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 _WITH_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -29,21 +41,33 @@ Column = int | str
 class Table:
     """The data rows of a delimited text file. Cells are converted when a column is asked for."""
 
-    def __init__(self, path: Path, text: str, known: Collection[str] = ()) -> None:
+    def __init__(self, path: Path, text: str, known: Collection[str] = (), compiled: bool = False) -> None:
         self.path = path
-        lines = text.split("\n")
-        layout = find_layout(lines, known)
+        head = text[:_HEAD_CHARACTERS].split("\n", SAMPLE_LINES)
+        layout = find_layout(head, known)
         self.titles = layout.titles
         """Column names as written; empty without a header."""
         self.header = tuple(column_key(title) for title in layout.titles)
         """Column names in lower case, with underscores between words."""
-        self._separator = layout.separator
-        self._rows, self.lines = _data_rows(lines, layout.start, layout.separator)
-        self.width = len(self.header) or (len(self._cells(0)) if self._rows else 0)
-        self._check_widths()
+        self._separator, self._start = layout.separator, layout.start
+        self._body = text[sum(len(line) + 1 for line in head[: layout.start]) :]
+        self._parsed: np.ndarray | None = None
+        if (compiled or len(text) > _COMPILED_ABOVE) and layout.start < len(head):
+            from keepsight.formats.numeric import parse_numbers
+
+            self.width = len(self.header or split_cells(head[layout.start], layout.separator))
+            self._parsed = parse_numbers(self._body, layout.separator, self.width)
+        if self._parsed is None:
+            self.width = len(self.header) or (len(self._cells(0)) if self._rows else 0)
+            self._check_widths()
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._rows) if self._parsed is None else self._parsed.shape[1]
+
+    @property
+    def lines(self) -> list[int]:
+        """The line of the file, from 1, on which each data row starts."""
+        return self._rows_and_lines[1]
 
     def error(self, row: int, problem: str) -> InputError:
         """An error that names the file and the line of data row ``row``."""
@@ -69,8 +93,10 @@ class Table:
     def numbers(self, columns: Sequence[Column], *, missing: bool = False) -> np.ndarray:
         """Finite float64 values, shaped (rows, columns). With ``missing``, empty cells, NaN and n/a give NaN."""
         indices = [self._index(column) for column in columns]
-        if not self._rows or not indices:
+        if not len(self) or not indices:
             return np.empty((len(self), len(indices)))
+        if self._parsed is not None and max(indices) < self.width and np.isfinite(plain := self._parsed[indices]).all():
+            return plain.T
         try:
             values = np.loadtxt(
                 self._rows, delimiter=self._separator, usecols=indices, comments=None, quotechar='"', ndmin=2
@@ -82,6 +108,14 @@ class Table:
             row, column = np.argwhere(bad)[0]
             raise self._bad_cell(row, indices[column], "a finite number")
         return values
+
+    def is_numeric(self, column: Column) -> bool:
+        """Whether most of a column's first cells are numbers or missing, rather than text."""
+        index = self._index(column)
+        if self._parsed is not None and index < self.width and np.isfinite(self._parsed[index, :SAMPLE_LINES]).all():
+            return True
+        cells = [cell for row in range(min(len(self), SAMPLE_LINES)) for cell in self._cells(row)[index : index + 1]]
+        return not any(cells) or is_numeric(cells)
 
     def integers(self, column: Column) -> np.ndarray:
         """One column of whole numbers as int64; ``3.0`` counts as whole."""
@@ -118,10 +152,18 @@ class Table:
         """Refuse rows that are wider than the rest: a stray separator would shift their values."""
         separator = self._separator
         counts = [row.count(separator) + 1 if separator else len(row.split()) for row in self._rows]
-        for row in np.flatnonzero(np.array(counts) > self.width):
+        for row in np.flatnonzero(np.array(counts) > self.width).tolist():
             if (count := len(self._cells(row))) > self.width:
                 above = "the header" if self.header else f"line {self.lines[0]}"
                 raise self.error(row, f"{count} values where {above} has {self.width}: look for a stray separator")
+
+    @cached_property
+    def _rows_and_lines(self) -> tuple[list[str], list[int]]:
+        return data_rows(self._body, self._start + 1, self._separator)
+
+    @property
+    def _rows(self) -> list[str]:
+        return self._rows_and_lines[0]
 
     @cached_property
     def _keys(self) -> list[str]:
@@ -154,8 +196,13 @@ class Table:
             raise self._bad_cell(row, index, "a number") from None
 
 
-def read_table(path: str | Path, known: Collection[str] = (), *, max_bytes: int = limits.TABLE_BYTES) -> Table:
-    """Read delimited text. ``known`` lists column names to expect, which tells a header from titles and data."""
+def read_table(
+    path: str | Path, known: Collection[str] = (), *, max_bytes: int = limits.TABLE_BYTES, compiled: bool = False
+) -> Table:
+    """Read delimited text. ``known`` lists column names to expect, which tells a header from titles and data.
+
+    ``compiled`` uses the Numba parser on a file of any size, for callers that load Numba anyway.
+    """
     path = Path(path)
     try:
         if path.stat().st_size > max_bytes:
@@ -164,35 +211,13 @@ def read_table(path: str | Path, known: Collection[str] = (), *, max_bytes: int 
         text = data.decode(json.detect_encoding(data))
         if "\0" in text:
             raise InputError(f"{path} is not a text file: save it as CSV")
-        return Table(path, text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text, known)
+        return Table(path, text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text, known, compiled)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
     except csv.Error as error:
         raise InputError(f"{path} is not valid CSV ({error}): check its quotes") from None
-
-
-def _data_rows(lines: list[str], start: int, separator: str | None) -> tuple[list[str], list[int]]:
-    """The rows from ``start`` that are neither blank nor comments, and the number of each one's first line."""
-    rows: list[str] = []
-    numbers: list[int] = []
-    padding = f' \t\xa0"{separator or ""}'
-    opens_cell = re.compile(rf'(^|{re.escape(separator or " ")})\s*"([^"]|"")*\Z')
-    unclosed = False
-    for number, line in enumerate(lines[start:], start + 1):
-        if unclosed:
-            rows[-1] += "\n" + line
-            unclosed = line.count('"') % 2 == 0
-        elif line.strip(padding) and not (line[0] == "#" and (separator is None or separator not in line)):
-            rows.append(line)
-            numbers.append(number)
-            unclosed = '"' in line and line.count('"') % 2 == 1 and bool(opens_cell.search(line))
-        if unclosed and number - numbers[-1] > 1000:
-            break
-    if unclosed:
-        raise csv.Error(f"the quote on line {numbers[-1]} is never closed")
-    return rows, numbers
 
 
 def safe_text(text: str) -> str:
