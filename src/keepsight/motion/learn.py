@@ -1,0 +1,172 @@
+"""Learn a routine from one performance of it."""
+
+from collections import Counter
+
+import numpy as np
+
+from keepsight.errors import InputError
+from keepsight.motion import paths, timing
+from keepsight.motion.align import Kind, Match, align, find_attempts
+from keepsight.motion.body import LEGS, MOVERS, Body, blind_spans, distances, standardise
+from keepsight.motion.check import judge
+from keepsight.motion.order import is_repetition, spare_attempts
+from keepsight.motion.poses import Poses
+from keepsight.motion.result import clock
+from keepsight.motion.routine import MAX_STEPS, Routine, Step, to_pose
+from keepsight.motion.segment import Move, find_moves
+from keepsight.motion.words import name_step
+
+MIN_JOINT_SEEN = 0.5
+"""A joint that the reference shows for less than this share of the time is left out."""
+MAX_ABSENCE_SECONDS = 1.5
+MIN_HOLD_SECONDS = 1.0
+"""A shorter standstill at the target is the turn of the movement, not a hold."""
+ACTIVE_SHARE, ACTIVE_LEGS = 0.45, 0.27
+"""A limb is active if it moves this share of what the leading one does; so are two legs that move this far."""
+
+
+def learn(poses: Poses, name: str = "routine") -> Routine:
+    """The routine that these poses perform. They are sure to pass it.
+
+    Raises:
+        InputError: with the reason, if the reference is unusable.
+    """
+    whole = standardise(poses)
+    body = _usable_part(whole)
+    moves = find_moves(body)
+    if len(moves) > MAX_STEPS:
+        raise InputError(f"the reference has {len(moves)} steps and the limit is {MAX_STEPS}: learn it in parts")
+    drafts = [(move, _draft(body, move)) for move in moves]
+    timed = [(move, step and _timed(body, step, move)) for move, step in drafts]
+    steps = _settle(body, [step for _, step in timed if step])
+    if not steps:
+        raise InputError("the reference shows no clear movement: film the whole person making large, distinct moves")
+    notes = [f"The movement at {clock(body.times[m.start])} is unclear, and is not a step." for m, s in timed if not s]
+    unseen = [joint for joint, track in zip(MOVERS, body.joints[:, :, 0].T, strict=True) if np.isnan(track).all()]
+    if unseen:
+        notes.insert(0, f"Partial: the reference does not show {', '.join(unseen)}, so they are not checked.")
+    view = round(float(body.view), 2) if np.isfinite(body.view) else None
+    coverage = "partial" if unseen else "full"
+    routine = Routine(name=name, coverage=coverage, view=view, steps=_numbered(steps), notes=notes + _alike(steps))
+    result = judge(routine, whole)
+    if result.verdict != "pass":
+        raise InputError(
+            f"the reference is too unclear to pass its own routine ({result.reasons[0]}): trim or refilm it"
+        )
+    return routine
+
+
+def _usable_part(body: Body) -> Body:
+    """The body with its rarely seen joints left out."""
+    seen = np.isfinite(body.joints[:, :, 0])
+    present = seen.any(axis=1)
+    if present.sum() < 3:
+        raise InputError(
+            "the reference shows no person, or too few joints: it needs a shoulder and arm, or a hip and leg"
+        )
+    for first, last in blind_spans(body.times[present], present[present]):
+        if last - first > MAX_ABSENCE_SECONDS:
+            raise InputError(
+                f"the reference loses the person from {clock(first)} to {clock(last)}, where steps may be: "
+                "choose a part with --start and --end, or film it again"
+            )
+    kept = seen[present].mean(axis=0) >= MIN_JOINT_SEEN
+    return Body(body.times, np.where(kept[:, None], body.joints, np.nan), body.view)
+
+
+def _draft(body: Body, move: Move) -> Step | None:
+    """A movement as a step, before its timing is measured."""
+    start, target, end = body.joints[[move.start, move.peak, move.end]]
+    moved = distances(start, target)
+    if move.returns:
+        moved = np.minimum(moved, distances(end, target))
+    limbs = moved.reshape(-1, 2).max(axis=1)
+    busy = limbs >= ACTIVE_SHARE * limbs.max()
+    if (
+        limbs[2:4].min() >= ACTIVE_LEGS * 0.5
+        and limbs[2:4].max() >= ACTIVE_LEGS
+        and limbs[2:4].min() > 0.5 * limbs[2:4].max()
+    ):
+        busy[2:4] = True
+    active = np.repeat(busy, 2) & (moved >= 0.3 * np.repeat(limbs, 2))
+    if moved.max() < 0.5 * move.size:
+        return None
+    rest = (start + end) / 2 if move.returns and distances(start, end)[active].max() < 0.15 else start
+    step = Step(
+        name="step",
+        joints=[joint for joint, on in zip(MOVERS, active, strict=True) if on],
+        start=to_pose(rest, active),
+        target=to_pose(target, active),
+        end=to_pose(end, active) if move.returns else None,
+        posture=to_pose(target, ~active),
+        seconds=max(float(body.times[move.end] - body.times[move.start]), 0.1),
+        tolerance=round(0.25 + 0.25 * float(moved.max()), 2),
+    )
+    return step.changed(name=name_step(step.shape))
+
+
+def _timed(body: Body, step: Step, move: Move) -> Step | None:
+    """The step as the matcher measures it in the reference; None if the matcher does not find it there."""
+    found = find_attempts(body, step)
+    first, last = body.times[[move.start, move.end]]
+    overlap = np.minimum(found.cores[:, 1], last) - np.maximum(found.cores[:, 0], first)
+    overlap[found.kinds != Kind.DONE] = -1
+    return _measured(body, step, Match.of(found, int(overlap.argmax()))) if (overlap >= 0).any() else None
+
+
+def _measured(body: Body, step: Step, match: Match) -> Step:
+    first, last = match.span["start"], match.span["end"]
+    path = paths.trace(body.joints[first : last + 1, MOVERS.index(step.lead)])
+    return step.changed(
+        at=round(float(body.times[first]), 2),
+        seconds=max(round(timing.duration(body, match), 2), 0.05),
+        still=round(float(match.grade["still"]), 2),
+        path=np.round(path, 2).tolist() if step.returns and paths.is_loop(path) else [],
+    )
+
+
+def _settle(body: Body, steps: list[Step]) -> list[Step]:
+    """Match the steps together as a check would, until each has its own movement and none is left over."""
+    for _ in range(5):
+        matches, attempts = align(body, steps)
+        done = [(step, m) for step, m in zip(steps, matches, strict=True) if m and m.kind == Kind.DONE]
+        missed = [(steps[k], m) for k, m in spare_attempts(matches, attempts) if is_repetition(body, steps[k], m)]
+        settled = len(done) == len(steps) and not missed
+        for step, match in missed:
+            if all(match.core[0] > other.core[1] or match.core[1] < other.core[0] for _, other in done):
+                done.append((step, match))
+        done.sort(key=lambda pair: pair[1].core[0])
+        ends = [body.times[match.span["end"]] for _, match in done]
+        steps = []
+        for k, (step, match) in enumerate(done):
+            wait = max(float(body.times[match.span["start"]] - ends[k - 1]), 0.0) if k else 0.0
+            following = body.times[done[k + 1][1].span["start"]] if k + 1 < len(done) else ends[k]
+            held = min(match.grade["still"] if step.returns else following - ends[k], match.grade["dwell"])
+            hold = round(float(held) / step.tempo[1] - 0.05, 1) if held >= MIN_HOLD_SECONDS else 0.0
+            steps.append(_measured(body, step, match).changed(wait=round(wait, 2), hold=hold))
+        if settled:
+            break
+    return steps
+
+
+def _numbered(steps: list[Step]) -> list[Step]:
+    """Tell steps of one name apart by count."""
+    totals = Counter(step.name for step in steps)
+    so_far: Counter[str] = Counter()
+    named = []
+    for step in steps:
+        so_far[step.name] += 1
+        count = f", {so_far[step.name]} of {totals[step.name]}" if totals[step.name] > 1 else ""
+        named.append(step.changed(name=step.name + count))
+    return named
+
+
+def _alike(steps: list[Step]) -> list[str]:
+    groups: list[list[int]] = []
+    for k, step in enumerate(steps):
+        if group := next((group for group in groups if step.looks_like(steps[group[0]])), None):
+            group.append(k)
+        else:
+            groups.append([k])
+    lists = [", ".join(str(k + 1) for k in group) for group in groups if len(group) > 1]
+    return [f"Steps {numbers} look alike: only their order and count tell them apart." for numbers in lists]
