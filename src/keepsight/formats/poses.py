@@ -48,7 +48,7 @@ def read_poses(path: str | Path) -> Poses:
 
 def require_person(poses: Poses, source: str) -> None:
     """Refuse poses in which nobody, or too little of anybody, is ever seen."""
-    seen = poses.observed.any(axis=0)
+    seen = poses.observed.sum(axis=0) > 0
     if not seen.any():
         raise InputError(f"no person is seen in {source}: use a recording that shows the person, head included")
     if seen[INDEX["left_shoulder"] :].sum() < MIN_BODY_JOINTS:

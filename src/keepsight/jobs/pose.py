@@ -1,16 +1,19 @@
 """A person's poses from a video or a pose file: all at once, or frame by frame."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from keepsight.errors import InputError
 from keepsight.formats.poses import as_stored, is_pose_file, read_poses, require_person
 from keepsight.motion.poses import JOINTS, Poses
 from keepsight.types import Progress
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a pose file needs none of the video and network libraries
+    from keepsight.jobs.sources import Given, Source
     from keepsight.video.frame import Frame
 
 LONGEST_SIDE = 1920
@@ -23,6 +26,50 @@ class PoseFrame(NamedTuple):
     frame: "Frame"
     points: np.ndarray
     confidence: np.ndarray
+
+
+@dataclass(frozen=True)
+class PoseOptions:
+    """Whose pose to estimate, and with which model. By default it is the largest person of the first frames.
+
+    Attributes:
+        track: the person's id in a tracking run.
+        name: the person's name in a tracking run.
+        tracks: that run's folder or tracks.csv. By default it is the source's run in runs/, or a new one.
+        gallery: names the tracks of a new run.
+        model: Google's `.task` bundle, or a folder with the two `.tflite` files.
+    """
+
+    track: int | None = None
+    name: str | None = None
+    tracks: str | Path | None = None
+    gallery: str | Path | None = None
+    model: str | Path | None = None
+
+    @property
+    def chooses(self) -> bool:
+        return self.track is not None or self.name is not None
+
+    def located(self, source: "Source", runs: Path = Path("runs")) -> "PoseOptions":
+        """These options with `tracks` set to the file that they stand for, if there is one."""
+        from keepsight.jobs.person import find_tracks
+
+        if not self.chooses and (self.tracks or self.gallery):
+            raise InputError("--tracks and --gallery do not say who to follow: add --track ID or --name NAME")
+        return replace(self, tracks=find_tracks(source, self.tracks, runs)) if self.chooses else self
+
+    def files(self) -> dict[str, Path]:
+        """The input files among the options, as a run records them."""
+        given = {"tracks": self.tracks, "gallery": self.gallery, "model": self.model}
+        return {role: Path(path) for role, path in given.items() if path}
+
+    def stream(self, source: "Source", frames: Iterable["Frame"]) -> Iterator[PoseFrame]:
+        """The chosen person's joints in each of a source's frames."""
+        from keepsight.jobs.person import person_boxes
+
+        tracks = self.located(source).files().get("tracks")
+        boxes = person_boxes(source, self.track, self.name, tracks, self.gallery) if self.chooses else None
+        return estimate_poses(frames, boxes, self.model)
 
 
 def estimate_poses(
@@ -47,28 +94,46 @@ def estimate_poses(
 
 
 def stream_poses(
-    source: str | Path, track: int | None = None, name: str | None = None, *, model: str | Path | None = None
+    source: "Given | Source", track: int | None = None, name: str | None = None, **options: Any
 ) -> Iterator[PoseFrame]:
-    """The poses in a video, frame by frame."""
-    from keepsight.video.reader import VideoReader
+    """One person's joints in a video, frame by frame. The options are those of `PoseOptions`."""
+    from keepsight.jobs.sources import one_source
 
-    return estimate_poses(VideoReader(source), None, model)
+    source = one_source(source)
+    return PoseOptions(track, name, **options).stream(source, source.reader())
 
 
 def load_poses(
-    source: str | Path,
+    source: "Given | Source",
     track: int | None = None,
     name: str | None = None,
     *,
-    model: str | Path | None = None,
     progress: Progress | None = None,
+    **options: Any,
 ) -> Poses:
-    """The poses in a video or a pose file."""
-    if is_pose_file(source):
-        return read_poses(source)
-    rows = [
-        (found.frame.time, found.points, found.confidence) for found in stream_poses(source, track, name, model=model)
-    ]
+    """One person's poses in a video or a pose file. The options are those of `PoseOptions`."""
+    if is_pose_file(path := getattr(source, "path", source)):
+        if track is not None or name is not None:
+            raise InputError(f"{path} holds one person already: leave out --track and --name, or give the video")
+        return read_poses(str(path))
+    from keepsight.jobs.sources import one_source
+
+    source = one_source(source)
+    reader = source.reader()
+    return collect_poses(
+        PoseOptions(track, name, **options).stream(source, reader), source.label, reader.length, progress
+    )
+
+
+def collect_poses(
+    stream: Iterable[PoseFrame], label: str, total: int | None = None, progress: Progress | None = None
+) -> Poses:
+    """Gather a stream, rounded as a pose file is. It must show a person."""
+    rows = []
+    for frame, points, confidence in stream:
+        rows.append((frame.time, points, confidence))
+        if progress:
+            progress("estimating poses", len(rows), total)
     poses = as_stored(Poses(*map(np.array, zip(*rows, strict=True))))
-    require_person(poses, str(source))
+    require_person(poses, label)
     return poses

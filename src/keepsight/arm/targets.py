@@ -1,0 +1,167 @@
+"""From a person's poses to the robot's joint targets, and from the robot's angles back to poses."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from keepsight.arm.model import JOINTS, LIMITS_DEG, SIDES, TIMESTEP, bone_directions
+from keepsight.arm.smoothing import blur, cap_acceleration, cap_speed, upsample
+from keepsight.errors import InputError
+from keepsight.motion.poses import INDEX, Poses, bone_vectors, signed_angle, unwrap
+
+LIMIT_MARGIN_DEG = 5.0  # targets stay this far from the joints' stops
+FILTER_SIGMA = 0.04  # s; halves the power at 3.3 Hz
+MAX_SPEED_DEG = 900.0  # per second
+MAX_ACCELERATION_DEG = 9000.0  # per second squared
+SETTLE = 0.5  # s for which the last pose is held, within which a run must reach it
+MIN_OBSERVED = 0.5
+SHORTEST, LONGEST = 0.5, 600.0  # s
+
+_COARSE = 5  # simulation steps for each sample of the filter
+_CHAINS = np.array([[INDEX[f"{side}_{part}"] for part in ("shoulder", "elbow", "wrist")] for side in SIDES])
+_HIPS = [INDEX[f"{side}_hip"] for side in SIDES]
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """What the four joints should do at each of N simulation steps, from time 0.
+
+    Attributes:
+        q: N x 4 radians.
+        bridged: N x 4, where the person's angle was not seen, and was interpolated.
+        clipped: N x 4, where it was beyond the joint's range.
+        slowed: N x 4, where the speed and acceleration caps moved it by over a degree.
+        deviation_deg: the RMS difference between the targets and the person's angles, where those were seen.
+    """
+
+    q: np.ndarray
+    bridged: np.ndarray
+    clipped: np.ndarray
+    slowed: np.ndarray
+    deviation_deg: float
+
+    @property
+    def times(self) -> np.ndarray:
+        return np.arange(len(self.q)) * TIMESTEP
+
+    @property
+    def qd(self) -> np.ndarray:
+        """N x 4 rad/s. MuJoCo moves by each step's new velocity, so the one that fits is the backward difference."""
+        speeds = np.diff(self.q, axis=0) / TIMESTEP
+        return np.vstack([speeds[:1], speeds])
+
+    def describe(self) -> dict[str, Any]:
+        """How the targets were made, and how much of them is not the person's own movement."""
+        clip = slice(len(self.q) - round(SETTLE / TIMESTEP))
+        shares = {kind: getattr(self, kind)[clip].mean(axis=0) for kind in ("bridged", "clipped", "slowed")}
+        return {
+            "duration_s": round(float(self.times[-1]), 3),
+            **{f"{kind}_share": round(float(share.mean()), 4) for kind, share in shares.items()},
+            "joints": {
+                joint: {f"{kind}_share": round(float(share[index]), 4) for kind, share in shares.items()}
+                for index, joint in enumerate(JOINTS)
+            },
+            "deviation_deg": round(self.deviation_deg, 3),
+            "filter": f"linear interpolation, Gaussian of {FILTER_SIGMA} s, cubic B-spline",
+            "limit_margin_deg": LIMIT_MARGIN_DEG,
+            "max_speed_deg_s": MAX_SPEED_DEG,
+            "max_acceleration_deg_s2": MAX_ACCELERATION_DEG,
+            "settle_s": SETTLE,
+        }
+
+
+def make_targets(poses: Poses) -> Targets:
+    """Bridge, clip, filter and cap the person's arm angles, at the simulation's rate."""
+    if not SHORTEST <= poses.duration <= LONGEST:
+        raise InputError(f"the clip lasts {poses.duration:g} s: give one of {SHORTEST:g} to {LONGEST:g} s")
+    times, step = poses.times - poses.times[0], _COARSE * TIMESTEP
+    angles = arm_angles(poses)
+    seen = np.isfinite(angles)
+    grid = np.arange(round((poses.duration + SETTLE) / step) + 1) * step
+    bridged = _unseen(grid, times, seen)
+    _require_arms(1 - bridged[grid <= times[-1]].mean(axis=0))
+    inside = _within_limits(angles)
+    filtered = blur(_resample(grid, times, inside), FILTER_SIGMA / step)
+    capped = cap_speed(filtered, np.radians(MAX_SPEED_DEG) * step)
+    # Holding still before the start gives the cap room to ease the path's first corner too.
+    lead = round(SETTLE / step)
+    capped = cap_acceleration(np.pad(capped, ((lead, 0), (0, 0)), "edge"), np.radians(MAX_ACCELERATION_DEG) * step**2)
+    q = upsample(capped, _COARSE)[lead * _COARSE :]
+    clipped = (_resample(grid, times, np.where(seen, inside != angles, np.nan)) > 0.5) & ~bridged
+    slowed = abs(capped[lead:] - filtered) > np.radians(1)
+    missed = np.angle(np.exp(1j * (_resample(times, np.arange(len(q)) * TIMESTEP, q) - angles)[seen]))
+    bridged, clipped, slowed = (flag.repeat(_COARSE, axis=0)[: len(q)] for flag in (bridged, clipped, slowed))
+    return Targets(q, bridged, clipped, slowed, float(np.degrees(np.sqrt(np.mean(missed**2)))))
+
+
+def arm_angles(poses: Poses) -> np.ndarray:
+    """T x 4 radians in the robot's convention, each within half a turn of its range's middle; NaN where unseen."""
+    points = poses.observed_points
+    down, facing = _torso(poses)
+    columns = []
+    for (shoulder, elbow, wrist), outward in zip(_CHAINS, SIDES.values(), strict=True):
+        upper, lower = bone_vectors(points, shoulder, elbow), bone_vectors(points, elbow, wrist)
+        columns += [facing * outward * signed_angle(*bones) for bones in ((down, upper), (upper, lower))]
+    middle = np.radians(LIMITS_DEG.mean(axis=1))
+    return (np.column_stack(columns) - middle + np.pi) % (2 * np.pi) - np.pi + middle
+
+
+def with_arms(poses: Poses, q: np.ndarray) -> Poses:
+    """The person, with their arms turned to the robot's angles `q` (N x 4 radians, one row a simulation step).
+
+    The torso, the legs, each bone's apparent length and what was unobserved all stay the person's.
+    """
+    down, facing = _torso(poses)
+    bones = bone_directions(q[((poses.times - poses.times[0]) / TIMESTEP).round().astype(int)])
+    right = facing * down[:, ::-1] * (1, -1)
+    bones = bones[..., :1] * right[:, None, None] + bones[..., 1:] * down[:, None, None]
+    lengths = np.linalg.norm(np.diff(poses.points[:, _CHAINS], axis=2), axis=3, keepdims=True)
+    points, confidence = poses.points.copy(), poses.confidence.copy()
+    points[:, _CHAINS[:, 1:]] = points[:, _CHAINS[:, :1]] + (bones * lengths).cumsum(axis=2)
+    confidence[:, _CHAINS] = np.minimum.accumulate(confidence[:, _CHAINS], axis=2)
+    return Poses(poses.times, points, confidence)
+
+
+def _torso(poses: Poses) -> tuple[np.ndarray, int]:
+    """T x 2 unit vectors down the spine (straight down if hips are never seen); and 1 if facing us, else -1."""
+    points = poses.observed_points
+    shoulders = points[:, _CHAINS[:, 0]]
+    lean = unwrap(signed_angle(np.array([0.0, 1.0]), points[:, _HIPS].mean(axis=1) - shoulders.mean(axis=1)))
+    lean = _resample(poses.times, poses.times, lean[:, None])[:, 0]
+    down = np.column_stack([np.sin(lean), np.cos(lean)])
+    return down, -1 if np.nansum(np.sin(signed_angle(down, shoulders[:, 0] - shoulders[:, 1]))) < 0 else 1
+
+
+def _within_limits(angles: np.ndarray) -> np.ndarray:
+    """Clip to the targets' range. An angle beyond it waits at the end that it left by, so it cannot flip."""
+    low, high = np.radians(LIMITS_DEG + np.array([LIMIT_MARGIN_DEG, -LIMIT_MARGIN_DEG])).T
+    beyond = (angles < low) | (angles > high)
+    reachable = np.isfinite(angles) & ~beyond
+    latest = np.maximum.accumulate(np.where(reachable, np.arange(len(angles))[:, None], -1))
+    before = np.take_along_axis(angles, np.where(latest < 0, reachable.argmax(axis=0), latest), axis=0)
+    return np.where(beyond, np.where(before > (low + high) / 2, high, low), angles)
+
+
+def _resample(at: np.ndarray, times: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Interpolate each column across its NaN, holding its ends. One that is all NaN gives 0."""
+    known = np.isfinite(values)
+    return np.column_stack(
+        [
+            np.interp(at, times[rows], column[rows]) if rows.any() else np.zeros(len(at))
+            for column, rows in zip(values.T, known.T, strict=True)
+        ]
+    )
+
+
+def _unseen(grid: np.ndarray, times: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """Where the nearest frame lacks the angle, or is far away because rows are missing."""
+    nearest = np.interp(grid, times, np.arange(len(times))).round().astype(int)
+    far = abs(np.minimum(grid, times[-1]) - times[nearest]) > min(np.median(np.diff(times)), 0.25)
+    return ~seen[nearest] | far[:, None]
+
+
+def _require_arms(shares: np.ndarray) -> None:
+    if shares.mean() <= MIN_OBSERVED:
+        seen = ", ".join(f"{joint.replace('_', ' ')} {share:.0%}" for joint, share in zip(JOINTS, shares, strict=True))
+        raise InputError(f"the arms are mostly unseen ({seen}): film from the front, with both arms in the picture")
