@@ -1,4 +1,4 @@
-"""Build examples/ from scikit-image's samples: Chelsea the cat (CC0), Eileen Collins (public domain) and gravel (CC0)."""
+"""Build examples/ from scikit-image's samples. examples/README.md credits them."""
 
 from pathlib import Path
 

@@ -1,20 +1,32 @@
 """Keep sight of who is who in a video, and check what they do. Each name is imported on first use."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 __version__ = "0.1.0"
 
-_HOMES = {
-    "InputError": "errors",
-    "KeepsightError": "errors",
-    "Run": "formats.run",
-    "read_run": "formats.run",
-    "Tracker": "tracking.tracker",
-    "track": "jobs.track",
-    "stream": "jobs.track",
-    "Follower": "following.follower",
+_NAMES = {
+    "errors": ("InputError", "KeepsightError"),
+    "formats.run": ("Run", "read_run"),
+    "tracking.tracker": ("Tracker",),
+    "jobs.track": ("stream", "track"),
+    "jobs.many": ("track_many",),
+    "jobs.eval_mot": ("evaluate_mot",),
+    "jobs.summary": ("summarize",),
+    "jobs.export": ("export",),
+    "following.follower": ("Follower",),
+    "jobs.follow": ("follow",),
+    "jobs.eval_follow": ("evaluate_follow",),
+    "motion.poses": ("Poses",),
+    "jobs.pose": ("load_poses", "stream_poses"),
+    "formats.routine": ("read_routine",),
+    "motion.online": ("Checker",),
+    "jobs.motion": ("check_routine", "learn_routine"),
+    "jobs.eval_motion": ("evaluate_motion",),
+    "arm.settings": ("ArmSettings",),
+    "jobs.arm": ("drive_arm",),
 }
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
 __all__ = sorted(_HOMES)
 
 

@@ -69,5 +69,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _refuse(message: str) -> int:
     from keepsight.video.address import without_secrets
 
-    say(f"error: {without_secrets(message)}")
+    say(f"error: {without_secrets(message, message=True)}")
     return 2

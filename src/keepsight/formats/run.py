@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from keepsight import limits
 from keepsight.errors import InputError
-from keepsight.files import atomic_path
+from keepsight.files import atomic_path, natural_order
 
 if TYPE_CHECKING:
     from keepsight.formats.tracks import Tracks
@@ -39,7 +39,7 @@ class Run:
 
         if not (self.folder / "tracks.csv").is_file():
             raise InputError(f"{self.folder} has no tracks.csv: give a folder that `track` or `follow` wrote")
-        return read_tracks(self.folder / "tracks.csv")
+        return read_tracks(self.folder / "tracks.csv", *natural_order(self.folder.glob("tracks-[0-9]*.csv")))
 
     @property
     def rows(self) -> "Array":

@@ -50,8 +50,16 @@ def mot_lines(rows: Array) -> str:
     return "".join(map("%d,%d,%.2f,%.2f,%.2f,%.2f,%.3f,-1,-1,-1\n".__mod__, zip(*columns, strict=True)))
 
 
-def read_tracks(path: Path) -> Tracks:
-    """Read a tracks.csv, in frame order."""
+def read_tracks(*paths: Path) -> Tracks:
+    """Read a tracks.csv, or the several of a live run, in frame order."""
+    classes: dict[str, int] = {}
+    names = {"": -1}
+    rows = np.concatenate([_read_rows(path, classes, names) for path in paths], dtype=ROW)
+    return Tracks(rows[np.argsort(rows["frame"], kind="stable")], list(classes), list(names)[1:])
+
+
+def _read_rows(path: Path, classes: dict[str, int], names: dict[str, int]) -> Array:
+    """One file's rows. New classes and names are added to the dictionaries."""
     table = read_table(path, COLUMNS)
     rows = np.zeros(len(table), ROW)
     values = table.numbers(["frame", "id", "time", "left", "top", "width", "height", "score", "name_score"])
@@ -59,11 +67,9 @@ def read_tracks(path: Path) -> Tracks:
     rows["time"], rows["score"], rows["name_score"] = values[:, 2], values[:, 7], values[:, 8]
     rows["box"] = np.hstack([values[:, 3:5], values[:, 3:5] + values[:, 5:7]])
     rows["observed"] = [cell.lower() not in ("0", "0.0", "false", "no") for cell in table.texts("observed")]
-    classes: dict[str, int] = {}
-    names = {"": -1}
     rows["class_id"] = [classes.setdefault(text, len(classes)) for text in table.texts("class")]
     rows["name"] = [names.setdefault(text, len(names) - 1) for text in table.texts("name")]
-    return Tracks(rows[np.argsort(rows["frame"], kind="stable")], list(classes), list(names)[1:])
+    return rows
 
 
 def _corner_and_size(rows: Array, origin: int) -> list[list[float]]:

@@ -1,6 +1,5 @@
 """Writing a run's rows as tracks.csv, mot.txt and video.mp4."""
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -23,7 +22,7 @@ _BUFFERED_ROWS = 4096
 class Outputs:
     """The files of a `track` or `follow` run, written as rows and frames come.
 
-    With `fps` there is a video, with the sound of the file `sound`. `live` files reach the disk every second, and
+    With `fps` there is a video, with the sound of the file `sound`. `live` files reach the disk at once, and
     every hour go on in tracks-2.csv, mot-2.txt and video-2.mp4, and so on.
     """
 
@@ -42,7 +41,8 @@ class Outputs:
         self.annotator = Annotator(classes, names)
         self._buffer = bytearray()
         self._part = 0
-        self._flushed = time.monotonic()
+        self.videos: list[dict[str, str | float]] = []
+        """Each video's `file`, and the time in the run at which it starts."""
         self._open()
 
     def __enter__(self) -> Self:
@@ -57,7 +57,7 @@ class Outputs:
             self._close()
             self._open()
         self._buffer += rows.tobytes()
-        if len(self._buffer) > _BUFFERED_ROWS * ROW.itemsize or (self.live and time.monotonic() > self._flushed + 1):
+        if len(self._buffer) > _BUFFERED_ROWS * ROW.itemsize or self.live:
             self._flush()
         return self.draw(rows, frame) if frame and self.fps else None
 
@@ -67,6 +67,7 @@ class Outputs:
         if self._video is None:
             writer = VideoWriter(self._path("video.mp4"), self.fps, self.sound, self.live)
             self._video = self._files.enter_context(writer)
+            self.videos.append({"file": self._path("video.mp4").name, "start": frame.time})
         picture = self.annotator.draw(frame, rows)
         self._video.write(picture, frame.time)
         return picture
@@ -85,7 +86,7 @@ class Outputs:
         self._csv.write(HEADER)
 
     def _flush(self) -> None:
-        rows, self._buffer, self._flushed = np.frombuffer(self._buffer, ROW), bytearray(), time.monotonic()
+        rows, self._buffer = np.frombuffer(self._buffer, ROW), bytearray()
         for file, text in ((self._csv, csv_lines(rows, self.classes, self.names)), (self._mot, mot_lines(rows))):
             file.write(text)
             file.flush()

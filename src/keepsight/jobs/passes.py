@@ -21,6 +21,7 @@ from keepsight.jobs.sights import Sight
 from keepsight.jobs.sources import Source
 from keepsight.jobs.spool import Spool
 from keepsight.report.draw import Annotator
+from keepsight.report.overview import Overview
 from keepsight.types import Array
 
 _LISTED_CUTS = 10_000
@@ -59,6 +60,8 @@ class Timeline:
         return self.length
 
     def __getitem__(self, index: Array) -> Array:
+        if np.any(index >= self.length):
+            raise IndexError(index)
         return np.frombuffer(self._times)[index] if self._times else index / self.fps
 
 
@@ -69,6 +72,8 @@ class _Passes:
         self.online, self.outputs, self.watch, self.draft = online, outputs, watch, draft
         self.raw, self.linked, self.final = raw, linked, final
         self.timeline = Timeline(online.fps)
+        self.overview = Overview(draft.folder, online.classes, online.names, online.fps, online.settings.gallery)
+        draft.overview = self.overview
         self.track_classes: dict[int, int] = {}
 
     def run(self) -> dict[str, Any]:
@@ -92,6 +97,8 @@ class _Passes:
         events, preview = TrackEvents(online.classes, online.names), Annotator(online.classes, online.names)
         for sight in self.draft.each(online, "tracking", online.length):
             self.timeline.add(sight, remember=hindsight)
+            if self.draft.page and sight.frame and sight.found is not None:
+                self.overview.look(sight.frame, online.selected(online.tracker.rows(sight.number)))
             if hindsight:
                 self.raw.append(online.tracker.spool(sight.number))
                 if not (online.naming or view or watch.events):
@@ -128,6 +135,7 @@ class _Passes:
             yield rows
 
     def _keep(self, rows: Array) -> None:
+        self.overview.add(rows)
         self.track_classes.update(zip(rows["id"].tolist(), rows["class_id"].tolist(), strict=True))
         if self.online.naming or (self.outputs.fps and self.online.settings.hindsight):
             self.final.append(rows)
@@ -159,6 +167,8 @@ class _Passes:
             "cuts": self.timeline.cuts[:_LISTED_CUTS].tolist(),
             "tracks": len(self.track_classes),
             "classes": dict(counts.most_common()),
+            "seen": self.overview.seen(),
+            "videos": self.outputs.videos,
         }
         if online.naming:
             result["naming"] = online.naming.write(self.draft.folder, self.final.chunks)

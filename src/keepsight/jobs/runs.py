@@ -1,5 +1,6 @@
 """Making a run folder: skipping what is done, never losing what is there, and keeping what Ctrl-C interrupts."""
 
+import glob
 import json
 import shutil
 import tempfile
@@ -25,12 +26,14 @@ T = TypeVar("T")
 class Draft:
     """A run being made. A job writes its files into `folder`."""
 
-    def __init__(self, folder: Path, info: dict[str, Any], progress: Progress | None = None) -> None:
-        self.folder, self.info, self.progress = folder, info, progress
+    def __init__(self, folder: Path, info: dict[str, Any], progress: Progress | None = None, page: bool = True) -> None:
+        self.folder, self.info, self.progress, self.page = folder, info, progress, page
         self.models: dict[str, str] = info["models"]
         """The SHA-256 of each model used, by name."""
         self.warnings: list[str] = info["warnings"]
         self.interruption = Interruption()
+        self.overview: Any = None
+        """What the job gathered for its page, beyond its files."""
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -79,16 +82,19 @@ def make_run(
         folder = folder.with_name(f"{folder.name}-{datetime.now():%Y%m%d-%H%M%S}")
     elif (earlier := _earlier_run(folder, info, overwrite)) is not None:
         return earlier
-    place = folder if live else folder.with_name(f".{folder.name}.{time.time_ns():x}.partial")
+    place = folder if live else folder.with_name(f".{folder.name}.{time.time_ns():016x}.partial")
     place.mkdir(parents=True)
-    draft = Draft(place, info, progress)
+    draft = Draft(place, info, progress, page=not temporary)
     try:
         write_run(place, info)
         with draft.stage("total"):
             info["result"] = dict(work(draft))
         info["status"] = "interrupted" if draft.interruption.happened and not live else "finished"
-        info = _finish(draft, folder.name, page=not temporary)
-        folder = folder if live else _publish(place, folder, info)
+        info = _finish(draft, folder)
+        if not live:
+            folder = _publish(place, folder, info)
+            for killed in folder.parent.glob(f".{glob.escape(folder.name)}.{'[0-9a-f]' * 16}.partial"):
+                shutil.rmtree(killed, ignore_errors=True)
     except BaseException:
         if temporary or not live or len(list(place.iterdir())) <= 1:
             shutil.rmtree(folder.parent if temporary else place, ignore_errors=True)
@@ -152,11 +158,11 @@ def _differences(old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     return [key.replace("_", " ") for key in {**before, **now} if before.get(key) != now.get(key)]
 
 
-def _finish(draft: Draft, name: str, page: bool) -> dict[str, Any]:
-    info = json.loads(to_json({**draft.info, "name": name}))
+def _finish(draft: Draft, folder: Path) -> dict[str, Any]:
+    info = json.loads(to_json({**draft.info, "name": folder.name, "folder": folder.resolve()}))
     info["seconds"] = {stage: round(seconds, 3) for stage, seconds in info["seconds"].items()}
-    if page:
-        write_report(Run(draft.folder, info))
+    if draft.page:
+        write_report(Run(draft.folder, info), draft.overview)
     info["files"] = sorted(path.name for path in draft.folder.iterdir())
     write_run(draft.folder, info)
     return info

@@ -45,7 +45,7 @@ class ExportedDetector:
     def __call__(self, image: Image) -> Array:
         size = np.array(image.shape[1::-1])
         if self._stretches:
-            found = self._decode(self._run(cv2.resize(image, self._size, interpolation=cv2.INTER_AREA)))
+            found = self._decode(self._run(cv2.resize(image, self._size)))
             found[:, :4] *= np.tile(size, 2)
         else:
             scale = min(self._size / size)

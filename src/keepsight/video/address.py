@@ -15,12 +15,12 @@ def is_live(given: str) -> bool:
     return is_camera(given) or bool(_URL.match(given))
 
 
-def without_secrets(text: str) -> str:
-    """`text` with no URL's user, password or query, which is where cameras take their credentials."""
+def without_secrets(text: str, message: bool = False) -> str:
+    """A URL, or a `message` that may quote one, without the user, password or query, where credentials go."""
     if "://" not in text:
         return text
-    if _URL.match(text):
-        text = text.replace(" ", "%20")  # a bare address may have spaces in its password
+    if not message:
+        text = text.replace(" ", "%20")  # a password may have spaces
     return _SECRETS.sub(lambda found: "" if found[0].endswith("@") else "***", text)
 
 

@@ -128,7 +128,9 @@ class VideoReader:
             self.fps, self.length = fps or DEFAULT_FPS, len(self._images)
         first = next(self._pictures(lambda _: None), None)
         if first is None:
-            raise InputError(f"{self.path} has no frame that can be decoded; give a video or a folder of images")
+            raise InputError(
+                f"{self.path} has no frame that can be decoded; give undamaged video of at most 8192 x 8192"
+            )
         self.size = Frame(1, 0.0, *first[:2]).size
 
     def __iter__(self) -> Iterator[Frame]:

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint references
+
+demo: $(VENV)/.installed  ## Enrol the sample's two individuals, and track them by name.
+	$(BIN)/keepsight gallery add runs/demo.gallery examples/photos
+	$(BIN)/keepsight track examples/clip.mp4 --gallery runs/demo.gallery --out runs/demo --overwrite
+	@echo "Open runs/demo/clip/report.html"
+
+test: $(VENV)/.developer  ## Tests that compare with a package or program that is not installed are skipped.
+	$(BIN)/pytest
+
+lint: $(VENV)/.developer
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+references: $(VENV)/.developer  ## PyTorch and the peers that tests compare with: about 6 GB.
+	$(BIN)/pip install --quiet --editable '.[torch]' --group references
+	$(BIN)/pip install --quiet --no-deps --group references-without-opencv
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet 'pip>=25.1'
+	$(BIN)/pip install --editable .
+	touch $@
+
+$(VENV)/.developer: $(VENV)/.installed
+	$(BIN)/pip install --quiet --editable '.[arm,cluster]' --group dev
+	touch $@
