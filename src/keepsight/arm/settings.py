@@ -1,8 +1,9 @@
 """What an experiment is: its conditions, gains, seeds and tolerance."""
 
+import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 from keepsight.arm.model import JOINTS
 from keepsight.errors import InputError
@@ -20,7 +21,6 @@ def _for_each_joint(value: Any) -> Any:
 
 Amount = Annotated[float, Field(ge=0, le=1e6, strict=True)]
 PerJoint = Annotated[tuple[Amount, ...], BeforeValidator(_for_each_joint)]
-ConditionName = Annotated[str, StringConstraints(pattern=r"^\w[\w -]{0,39}$")]
 
 
 class _Strict(BaseModel):
@@ -37,7 +37,7 @@ class Gains(_Strict):
 class Condition(_Strict):
     """What goes wrong in a run. A seed draws the actual disturbances within these bounds."""
 
-    push_n: Amount = Field(default=0.0, le=1e4)
+    push_n: Amount = 0.0
     """The strongest push on a forearm. Each is from half of this to all of it, in any direction in the plane."""
     push_s: Amount = Field(default=0.15, ge=0.01, le=10)
     push_every_s: Amount = Field(default=3.0, ge=0.5)
@@ -78,7 +78,7 @@ class ArmSettings(_Strict):
     tolerance_deg: Amount = Field(default=2.0, gt=0)
     """The arm is on target while all four joints are within this."""
     gains: Gains = Gains()
-    conditions: dict[ConditionName, Condition] = Field(default=CONDITIONS, min_length=1, max_length=12)
+    conditions: dict[str, Condition] = Field(default=CONDITIONS, min_length=1, max_length=12)
 
     def reseeded(self, first: int | None, count: int | None) -> "ArmSettings":
         """These settings with `count` seeds in a row from `first`. None keeps the present value."""
@@ -94,6 +94,13 @@ class ArmSettings(_Strict):
     def _distinct(cls, given: Any) -> Any:
         if len({str(item).casefold() for item in given}) < len(given):
             raise ValueError("give each only once")
+        return given
+
+    @field_validator("conditions")
+    @classmethod
+    def _fit_for_file_names(cls, given: dict[str, Condition]) -> dict[str, Condition]:
+        if bad := [name for name in given if not re.fullmatch(r"\w[\w -]{0,39}", name)]:
+            raise ValueError(f"the name {bad[0]!r} may hold only letters, digits, spaces, _ and -, and at most 40")
         return given
 
     @field_validator("conditions", mode="before")

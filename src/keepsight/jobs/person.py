@@ -42,7 +42,7 @@ def person_boxes(
         from keepsight.jobs.track import track as run_tracker
 
         log.info("Tracking %s first, to find that person.", source.label)
-        found = run_tracker(source, gallery=gallery).tracks
+        found = run_tracker(source.label, gallery=gallery).tracks
     else:
         found = read_tracks(tracks)
     rows = _with_name(found, name) if name is not None else _with_id(found, track)

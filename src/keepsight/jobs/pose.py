@@ -96,11 +96,13 @@ def estimate_poses(
 def stream_poses(
     source: "Given | Source", track: int | None = None, name: str | None = None, **options: Any
 ) -> Iterator[PoseFrame]:
-    """One person's joints in a video, frame by frame. The options are those of `PoseOptions`."""
+    """One person's joints in a video, camera or stream, frame by frame. The options are those of `PoseOptions`."""
+    from keepsight.jobs.live import Feed
     from keepsight.jobs.sources import one_source
 
     source = one_source(source)
-    return PoseOptions(track, name, **options).stream(source, source.reader())
+    with Feed(source) as feed:
+        yield from PoseOptions(track, name, **options).stream(source, feed)
 
 
 def load_poses(

@@ -36,8 +36,9 @@ log = logging.getLogger("keepsight")
 def load_blazepose(model: Path | None = None, exact: bool = False) -> BlazePose:
     """The pose model, loaded once. `model` is Google's `.task` bundle, or a folder with the two `.tflite` files."""
     finder, joints = pose_files(model)
+    # The finder runs seldom, and its rounding would shift the square that the joint network sees.
     return BlazePose(
-        _network(finder, FINDER_SIZE, _FINDER_OUTPUTS, exact), _network(joints, JOINTS_SIZE, _JOINTS_OUTPUTS, exact)
+        _network(finder, FINDER_SIZE, _FINDER_OUTPUTS, True), _network(joints, JOINTS_SIZE, _JOINTS_OUTPUTS, exact)
     )
 
 

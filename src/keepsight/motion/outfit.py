@@ -11,9 +11,9 @@ SAMPLES = 15  # per part
 LIGHTNESS_WEIGHT = 0.6  # shade changes lightness far more than hue
 
 
-def _patch(*corners: str) -> np.ndarray:
+def _patch(*corners: str, rows: tuple[float, float] = (0.15, 0.85)) -> np.ndarray:
     """Weights over the joints for a 5 x 3 grid inside a quadrilateral: two top corners, then two bottom ones."""
-    down, across = (grid.ravel() for grid in np.meshgrid(np.linspace(0.15, 0.85, 5), (0.25, 0.5, 0.75)))
+    down, across = (grid.ravel() for grid in np.meshgrid(np.linspace(*rows, 5), (0.25, 0.5, 0.75)))
     shares = ((1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across)
     weights = np.zeros((SAMPLES, len(JOINTS)))
     for corner, share in zip(corners, shares, strict=True):
@@ -21,18 +21,20 @@ def _patch(*corners: str) -> np.ndarray:
     return weights
 
 
-_TORSO = _patch("left_shoulder", "right_shoulder", "left_hip", "right_hip")
+_TORSO = [
+    _patch("left_shoulder", "right_shoulder", "left_hip", "right_hip", rows=rows) for rows in ((0.1, 0.45), (0.55, 0.9))
+]
 _LEGS = [
     _patch(*[f"{side}_{top}"] * 2, *[f"{side}_{bottom}"] * 2)
     for top, bottom in (("hip", "knee"), ("knee", "ankle"))
     for side in ("left", "right")
 ]
-_PARTS = np.stack([_TORSO, *_LEGS])
-_PART_WEIGHTS = np.array([4, 1, 1, 0.5, 0.5])
+_PARTS = np.stack([*_TORSO, *_LEGS])
+_PART_WEIGHTS = np.array([1.5, 1.5, 1, 1, 0.75, 0.75])
 
 
 class Outfit(NamedTuple):
-    """The median BGR colour (0 to 1, NaN where unseen) of torso, thighs and shins, and the scene's brightness."""
+    """The mean BGR (0 to 1; NaN if unseen) of chest, belly, thighs and shins, and the scene's brightness."""
 
     colours: np.ndarray
     brightness: float
@@ -42,8 +44,8 @@ class Outfit(NamedTuple):
         """Sample a BGR image between 17 x 2 joints. A leg counts only when both its ends are observed."""
         height, width = image.shape[:2]
         x, y = (_PARTS @ points).astype(int).transpose(2, 0, 1)
-        colours = np.sort(image[y.clip(0, height - 1), x.clip(0, width - 1)], axis=1)[:, SAMPLES // 2] / 255
-        colours[1:][_PARTS[1:, 0] @ ~observed > 0] = np.nan
+        colours = image[y.clip(0, height - 1), x.clip(0, width - 1)].mean(axis=1) / 255
+        colours[len(_TORSO) :][_PARTS[len(_TORSO) :, 0] @ ~observed > 0] = np.nan
         scene = image[:: max(height // 12, 1), :: max(width // 12, 1)]
         return cls(colours, max(float(scene.mean()), 1.0))
 

@@ -72,7 +72,7 @@ class PoseEstimator:
         if not self._last or self._seen_at != self._time:
             return False
         return _near(found.body.region, self._last.body.region) and (
-            self._last.outfit.distance(found.outfit) <= self._tolerance
+            self._last.outfit.distance(found.outfit) <= self._tolerance / 2
         )
 
     def _look(self, image: np.ndarray, region: Region, box: np.ndarray | None) -> Sighting | None:

@@ -11,6 +11,7 @@ LEFT, RIGHT, MIDDLE = (0, 159, 230), (233, 180, 86), (200, 200, 200)  # BGR: ora
 BACKGROUND, OUTLINE = (48, 36, 31), (20, 20, 20)
 
 _SIDES = [{"left": LEFT, "right": RIGHT}.get(name.partition("_")[0], MIDDLE) for name in JOINTS]
+_FACE = JOINTS.index("left_shoulder")  # joints before this one are small dots, which leave the face visible
 _SHIFT = 3  # OpenCV draws at eighths of a pixel
 
 
@@ -21,14 +22,15 @@ def draw_skeleton(image: Image, points: np.ndarray, confidence: np.ndarray, colo
         return image
     width = int(np.clip(np.ptp(points[observed], axis=0).max() / 90, 2, 8))
     at = (np.nan_to_num(points).clip(-1e5, 1e5) * 2**_SHIFT).astype(int).tolist()
-    bones = [(a, b) for a, b in SKELETON if observed[a] and observed[b]]
+    bones = [(a, b) for a, b in SKELETON if observed[a] and observed[b] and a >= _FACE]
     for a, b in bones:
         cv2.line(image, at[a], at[b], OUTLINE, width + 2, cv2.LINE_AA, _SHIFT)
     for a, b in bones:
         side = _SIDES[a] if _SIDES[a] == _SIDES[b] else MIDDLE
         cv2.line(image, at[a], at[b], colour or side, width, cv2.LINE_AA, _SHIFT)
     for joint in np.flatnonzero(observed):
-        cv2.circle(image, at[joint], (width + 1) << _SHIFT, colour or _SIDES[joint], -1, cv2.LINE_AA, _SHIFT)
+        radius = width + 1 if joint >= _FACE else width // 2
+        cv2.circle(image, at[joint], radius << _SHIFT, colour or _SIDES[joint], -1, cv2.LINE_AA, _SHIFT)
     return image
 
 
