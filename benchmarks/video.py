@@ -2,8 +2,8 @@
 
     python benchmarks/video.py FOLDER [--peer-python PYTHON]
 
-FOLDER holds sequences with video.mp4 and gt/gt.txt. The peer needs transformers, timm, supervision and trackers. Ours is
-timed as a whole process; the peer only over its loop, on its first frames, which is in its favour.
+FOLDER holds sequences with video.mp4 and gt/gt.txt. The peer needs transformers, timm, supervision and trackers.
+Ours is timed as a whole process; the peer only over its loop, on its first frames, which is in its favour.
 """
 
 import argparse

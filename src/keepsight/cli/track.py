@@ -81,7 +81,7 @@ def run(
         How boxes are paired with tracks.
     """
     from keepsight.jobs.live import Watch
-    from keepsight.jobs.many import track_many
+    from keepsight.jobs.many import run_many
     from keepsight.jobs.settings import TrackSettings
     from keepsight.jobs.sources import find_sources
     from keepsight.jobs.track import TrackJob
@@ -106,7 +106,7 @@ def run(
         sort={name: value for name, value in textbook.items() if value is not None},
     )
     job = TrackJob(settings, not no_video, overwrite, Watch(show, print_json if events else None, duration))
-    return run_sources(len(found), lambda progress: track_many(job, found, out, progress, cluster), _summary, as_json)
+    return run_sources(len(found), lambda progress: run_many(job, found, out, progress, cluster), _summary, as_json)
 
 
 def _summary(run: "Run") -> str:

@@ -25,7 +25,7 @@ class MotionDetector:
     def __init__(self) -> None:
         self.hashes: dict[str, str] = {}
         self._background: Array | None = None
-        self._noise = np.zeros((1, 1), np.float32)
+        self._noise: Array = np.zeros((1, 1), np.float32)
 
     def input_size(self, size: Size) -> Size:
         return fit(size, _LONGEST_SIDE)

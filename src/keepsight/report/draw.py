@@ -90,8 +90,8 @@ class Annotator:
 
 @cache
 def _yuv(colour: Colour) -> tuple[int, int, int]:
-    y, *_, u, v = cv2.cvtColor(np.full((2, 2, 3), colour, np.uint8), cv2.COLOR_BGR2YUV_I420).ravel().tolist()
-    return y, u, v
+    y, *_, u, v = cv2.cvtColor(np.full((2, 2, 3), colour, np.uint8), cv2.COLOR_BGR2YUV_I420).ravel()
+    return int(y), int(u), int(v)
 
 
 def _lines(planes: list[Array], points: list[tuple[float, float]], colour: Colour, width: int, closed: bool) -> None:

@@ -110,7 +110,7 @@ class Frame:
     def _converted(self, size: Size, layout: str, **colours: Any) -> av.VideoFrame:
         width, height = self.orientation.swap(size)
         # Setting a converter up costs more than using it, so each thread keeps one for each job.
-        converter = vars(_converters).setdefault((layout, size == self.size), VideoReformatter())
+        converter = vars(_converters).setdefault(f"{layout} {size == self.size}", VideoReformatter())
         return converter.reformat(self.picture, width, height, layout, interpolation="BILINEAR", threads=1, **colours)
 
 

@@ -13,7 +13,7 @@ from av.container import InputContainer
 
 from keepsight.errors import InputError
 from keepsight.video.address import is_camera, without_secrets
-from keepsight.video.frame import Frame
+from keepsight.video.frame import Frame, Size
 from keepsight.video.reader import Clock, check_pictures, decode, frame_rate
 
 _TIMEOUT = 8.0
@@ -50,7 +50,7 @@ class LiveReader:
         if first is None:
             self.close()
             raise InputError(f"{self.label} sent no picture: check that the camera is on")
-        self.size = first.size
+        self.size: Size = first.size
 
     def __enter__(self) -> Self:
         return self

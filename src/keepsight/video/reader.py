@@ -40,7 +40,9 @@ def open_file(path: Path) -> InputContainer:
         container = av.open(str(path.resolve()), options=options, metadata_errors="ignore")
     except av.FFmpegError as error:
         why = "it is not a video, or its recording was cut off before the index was written"
-        why = "it is empty" if path.stat().st_size == 0 else error.strerror if isinstance(error, OSError) else why
+        why = "it is empty" if path.stat().st_size == 0 else why
+        if isinstance(error, OSError):
+            raise InputError(f"{path} cannot be read: {error.strerror}; check its permissions") from error
         raise InputError(f"{path} cannot be read: {why}; use a complete copy of the video") from error
     try:
         check_pictures(container, str(path))
