@@ -94,15 +94,18 @@ class Overview:
             lines.append(line | {key: round(float(value), 3) for key, value in times.items()})
         return sorted(lines, key=lambda line: (line["name"] is None, -line["seconds"]))
 
+    def _sampled(self, rows: Array) -> Array:
+        return rows[(rows["frame"] - 1) % self.stride == 0]
+
     def _digest(self) -> None:
         rows, self._buffer = np.frombuffer(self._buffer, ROW), bytearray()
         if not len(rows):
             return
         self.thumbnails.assign(rows, subject_keys(rows))
-        self.samples = np.concatenate([self.samples, rows[rows["frame"] % self.stride == 0]], dtype=ROW)
+        self.samples = np.concatenate([self.samples, self._sampled(rows)], dtype=ROW)
         while len(self.samples) > _SAMPLES:
             self.stride *= 2
-            self.samples = self.samples[self.samples["frame"] % self.stride == 0]
+            self.samples = self._sampled(self.samples)
         new = np.empty(len(rows), SPAN)
         new["id"], new["name"], new["class_id"] = rows["id"], rows["name"], rows["class_id"]
         new["first_frame"] = new["last_frame"] = rows["frame"]

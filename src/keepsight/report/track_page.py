@@ -1,0 +1,108 @@
+"""The tracking page: who was seen and when, as columns that its script turns into a timeline."""
+
+import base64
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keepsight.formats.run import Run
+from keepsight.formats.tracks import class_name
+from keepsight.report.draw import PALETTE, colour_index
+from keepsight.report.html import data_url
+from keepsight.report.overview import Overview, subject_keys
+from keepsight.report.pages import source_video, videos
+from keepsight.types import Array
+
+MAX_LISTED = 10_000
+"""Past this many rows, the timeline keeps the individuals and the tracks that were longest in view."""
+_BINS = 240
+
+
+def describe(run: Run, overview: Overview) -> dict[str, Any]:
+    """The values for track.html."""
+    visits, starts = overview.subjects()
+    seconds = np.add.reduceat(visits["seconds"], starts[:-1])
+    named = visits["name"][starts[:-1]] >= 0
+    listed = np.sort(np.lexsort((-seconds, ~named))[:MAX_LISTED])
+    lasts = visits[starts[1:][listed] - 1]
+    keys = subject_keys(lasts)
+    subjects = [
+        {
+            "id": track,
+            "name": (name := overview.names[index] if index >= 0 else ""),
+            "kind": class_name(overview.classes, class_id),
+            "colour": PALETTE[colour_index(track, name)],
+            "seconds": round(float(seconds[at]), 2),
+            "visits": visits[["start", "end"]][starts[at] : starts[at + 1]].tolist(),
+            "picture": data_url(overview.thumbnails.of(key)),
+        }
+        for at, key, (track, index, class_id) in zip(
+            listed.tolist(), keys.tolist(), lasts[["id", "name", "class_id"]].tolist(), strict=True
+        )
+    ]
+    own, duration = videos(run), max(run.result["duration"], visits["end"].max(initial=0.01))
+    size = run.result["width"], run.result["height"]
+    player = {
+        "videos": own or source_video(run),
+        "annotated": bool(own),
+        "poster": data_url(overview.thumbnails.poster),
+        "size": size if all(size) else overview.samples["box"][:, 2:].max(axis=0, initial=16).round().tolist(),
+        "start": 0,
+        "end": duration,
+    }
+    return {
+        "scripts": ("player", "stage", "timeline"),
+        "player": player,
+        "unlisted": len(seconds) - len(listed),
+        "crowd": (crowd := _crowd(visits, duration)).tolist(),
+        "most": _most_at_once(visits),
+        "tallest": max(crowd.max(), 1e-9),
+        "data": {
+            "subjects": subjects,
+            "boxes": _boxes(overview.samples, keys),
+            "frame": 1 / overview.fps,
+            "enrol": _enrol_command(run, overview) if overview.thumbnails.poster else None,
+            "windows": os.name == "nt",
+        },
+    }
+
+
+def _boxes(samples: Array, keys: Array) -> str:
+    """Rows of float32 (place in the list, time, x1, y1, x2, y2) by subject and time, in base64."""
+    samples = samples[np.isin(subject_keys(samples), keys)]
+    order = np.argsort(keys)
+    places = order[np.searchsorted(keys[order], subject_keys(samples))]
+    table = np.column_stack([places, samples["time"], samples["box"]])[np.argsort(places, kind="stable")]
+    return base64.b64encode(table.astype("<f4").tobytes()).decode()
+
+
+def _head_counts(visits: Array) -> tuple[Array, Array]:
+    """The times at which someone comes or goes, and how many are in view after each."""
+    times = np.concatenate([visits["end"] - 1e-4, visits["start"]])
+    order = np.argsort(times, kind="stable")
+    return times[order], np.repeat([-1, 1], len(visits))[order].cumsum()
+
+
+def _most_at_once(visits: Array) -> int:
+    return int(_head_counts(visits)[1].max(initial=0))
+
+
+def _crowd(visits: Array, duration: float) -> Array:
+    """The most that are in view at once, in each of equal slices of the run."""
+    times, counts = _head_counts(visits)
+    crowd = np.append(0, counts)[np.searchsorted(times, np.arange(_BINS) * duration / _BINS, "right")]
+    np.maximum.at(crowd, np.clip(times / duration * _BINS, 0, _BINS - 1).astype(int), counts)
+    return crowd
+
+
+def _enrol_command(run: Run, overview: Overview) -> str | None:
+    """The command that enrols a track of this run, up to where the track's id goes."""
+    if "fingerprint" not in run.info["inputs"]["source"]:
+        return None  # A live source's clean frames are not kept.
+    gallery = Path(overview.gallery or "my.gallery").resolve()
+    words = ["keepsight", "gallery", "add", str(gallery), run.info["folder"], "--track"]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
