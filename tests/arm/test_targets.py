@@ -25,6 +25,12 @@ def test_targets_are_the_persons_angles_in_any_view(person, waving, view):
     np.testing.assert_allclose(with_arms(poses, targets.q).points, poses.points, atol=3)
 
 
+def test_a_person_may_turn_round(person, waving):
+    poses = person(waving)
+    poses.points[60:, :, 0] *= -1
+    np.testing.assert_allclose(at_frames(make_targets(poses), len(poses)), waving, atol=1.5)
+
+
 @given(st.integers(0, 2**32), st.integers(1, 20))
 def test_limits_and_caps_hold_for_any_jumps(person, seed, hold):
     q = np.degrees(make_targets(person(np.random.default_rng(seed).uniform(-180, 180, (60, 4)).repeat(hold, 0)[:60])).q)

@@ -101,3 +101,26 @@ def test_a_brief_swap_of_sides_by_the_network_is_undone(images):
             return body._replace(points=body.points[list(MIRRORED)]) if image is images[16] else body
 
     assert misses(estimate(images[:20], model=Swapping())).max() < 16
+
+
+def test_a_body_read_upside_down_is_put_right(images):
+    class Misled:
+        """From the 13th frame it keeps reading the figure upside down, unless given an upright region anew."""
+
+        find = load_blazepose().find
+
+        def __init__(self):
+            self.turned = 0
+
+        def body(self, image, region):
+            body = load_blazepose().body(image, region._replace(up=np.array([0, -region.radius])))
+            if any(image is each for each in images[12:16]):
+                self.turned += 45
+            elif region.up[1] < 0:
+                return body
+            turn = np.radians(min(self.turned, 180))
+            up = body.region.radius * np.array([np.sin(turn), -np.cos(turn)])
+            return body._replace(points=body.points + 40, heat=0.6 * body.heat, region=body.region._replace(up=up))
+
+    errors = misses(estimate(images[:34], model=Misled()))
+    assert errors[-8:].max() < 16

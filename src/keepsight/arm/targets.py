@@ -114,7 +114,7 @@ def with_arms(poses: Poses, q: np.ndarray) -> Poses:
     """
     down, facing = _torso(poses)
     bones = bone_directions(q[((poses.times - poses.times[0]) / TIMESTEP).round().astype(int)])
-    right = facing * down[:, ::-1] * (1, -1)
+    right = facing[:, None] * down[:, ::-1] * (1, -1)
     bones = bones[..., :1] * right[:, None, None] + bones[..., 1:] * down[:, None, None]
     lengths = np.linalg.norm(np.diff(poses.points[:, _CHAINS], axis=2), axis=3, keepdims=True)
     points, confidence = poses.points.copy(), poses.confidence.copy()
@@ -123,14 +123,19 @@ def with_arms(poses: Poses, q: np.ndarray) -> Poses:
     return Poses(poses.times, points, confidence)
 
 
-def _torso(poses: Poses) -> tuple[np.ndarray, int]:
-    """T x 2 unit vectors down the spine (straight down if hips are never seen); and 1 if facing us, else -1."""
+def _torso(poses: Poses) -> tuple[np.ndarray, np.ndarray]:
+    """T x 2 unit vectors down the spine (straight down if hips are never seen), and T signs: 1 if facing us."""
     points = poses.observed_points
     shoulders = points[:, _CHAINS[:, 0]]
     lean = unwrap(signed_angle(np.array([0.0, 1.0]), points[:, _HIPS].mean(axis=1) - shoulders.mean(axis=1)))
     lean = _resample(poses.times, poses.times, lean[:, None])[:, 0]
     down = np.column_stack([np.sin(lean), np.cos(lean)])
-    return down, -1 if np.nansum(np.sin(signed_angle(down, shoulders[:, 0] - shoulders[:, 1]))) < 0 else 1
+    across = shoulders[:, 0] - shoulders[:, 1]
+    width = across[:, 0] * down[:, 1] - across[:, 1] * down[:, 0]
+    upper_arm = np.fmax.reduce(np.linalg.norm(points[:, _CHAINS[:, 1]] - shoulders, axis=2), axis=1)
+    clear = abs(width) > 0.6 * upper_arm  # side-on, the sign is noise: take that of the clear frames around
+    facing = np.interp(poses.times, poses.times[clear], width[clear]) if clear.any() else np.nansum(width)
+    return down, np.broadcast_to(np.where(facing < 0, -1, 1), len(poses))
 
 
 def _within_limits(angles: np.ndarray) -> np.ndarray:

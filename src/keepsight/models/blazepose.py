@@ -33,6 +33,16 @@ class Region(NamedTuple):
         """The region of an upright person who fills the box x1 y1 x2 y2."""
         return cls((box[:2] + box[2:]) / 2, np.array([0.0, -0.55 * max(box[2:] - box[:2])]))
 
+    def turn_from(self, other: "Region") -> float:
+        """Degrees, from 0 to 180, between the two regions' directions."""
+        return abs(float(np.angle(complex(*self.up) * complex(*other.up).conjugate(), deg=True)))
+
+    def is_near(self, other: "Region") -> bool:
+        """Whether two regions have about the same place, size and direction."""
+        small, large = sorted((self.radius, other.radius))
+        apart = np.hypot(*(self.centre - other.centre))
+        return bool(apart < 0.35 * large and small > 0.6 * large and self.turn_from(other) < 60)
+
     def to_image(self, size: int) -> np.ndarray:
         """The 2 x 3 map from an upright square of `size` pixels around the region into the image."""
         x, y = self.up * (2 * MARGIN / size)

@@ -18,6 +18,7 @@ TRUST_AFTER = 0.5  # seconds in view before an outfit is binding, so that a fals
 OUTFIT_MEMORY, HOME_MEMORY = 5.0, 2.0  # seconds
 LOOK_AROUND_EVERY = 0.5  # seconds
 BOX_OVERRULES_AFTER = 2.0  # seconds of another outfit inside the given box
+LARGEST_TURN = 60.0  # degrees from one look to the next; more is the network guessing
 LONGEST_FLIP = 0.4  # seconds; sides that stay swapped for longer are a real turn
 
 _TORSO = [INDEX[f"{side}_{part}"] for part in ("shoulder", "hip") for side in ("left", "right")]
@@ -71,13 +72,13 @@ class PoseEstimator:
         """Whether this is the body of the frame before: clothes change colour gradually, as a person turns."""
         if not self._last or self._seen_at != self._time:
             return False
-        return _near(found.body.region, self._last.body.region) and (
+        return found.body.region.is_near(self._last.body.region) and (
             self._last.outfit.distance(found.outfit) <= self._tolerance / 2
         )
 
     def _look(self, image: np.ndarray, region: Region, box: np.ndarray | None) -> Sighting | None:
         body = self._model.body(image, region)
-        if body.score < MIN_SCORE:
+        if body.score < MIN_SCORE or body.region.turn_from(region) > LARGEST_TURN:
             return None
         confidence = joint_confidence(image, body, self._hidden)
         observed = confidence >= MIN_CONFIDENCE
@@ -95,20 +96,23 @@ class PoseEstimator:
             return current
         others = []
         for region in self._places(image, box, lost=current is None):
-            if current and _near(region, current.body.region):
+            if current and region.is_near(current.body.region):
                 continue
             rough = self._model.body(image, region)
             other = self._look(image, rough.region, box) if rough.score >= MIN_SCORE else None
-            if other and not (current and _near(other.body.region, current.body.region)):
+            if other and not (current and other.body.region.is_near(current.body.region)):
                 others.append(other)
         if self._seen_for < TRUST_AFTER:
             return max(others, key=lambda other: other.body.region.radius * other.confidence.sum(), default=None)
+        for other in others:
+            if current and _upends(other.body, current.body) and self._mismatch(other) <= OTHER_OUTFIT:
+                return other
         best = min(others, key=self._cost, default=None)
         to_beat = min(self._tolerance, self._mismatch(current) - SWITCH_MARGIN if current else np.inf)
         return best if best and self._cost(best) < to_beat else current
 
     def _cost(self, sighting: Sighting) -> float:
-        at_home = self._home and _near(sighting.body.region, self._home)
+        at_home = self._home and sighting.body.region.is_near(self._home)
         return self._mismatch(sighting) + (0 if at_home else SWITCH_MARGIN)
 
     def _places(self, image: np.ndarray, box: np.ndarray | None, lost: bool) -> Iterator[Region]:
@@ -150,7 +154,7 @@ class PoseEstimator:
 
     def _remember(self, found: Sighting, time: float) -> None:
         elapsed, region = float(np.clip(time - self._time, 0, 0.2)), found.body.region
-        if self._seen_for < TRUST_AFTER and not (self._last and _near(region, self._last.body.region)):
+        if self._seen_for < TRUST_AFTER and not (self._last and region.is_near(self._last.body.region)):
             self._outfit, self._seen_for = None, 0.0
         self._seen_for += elapsed
         if self._outfit and self._home and elapsed:
@@ -163,10 +167,10 @@ class PoseEstimator:
         self._last, self._seen_at, self._hidden = found, time, found.confidence < MIN_CONFIDENCE
 
 
-def _near(first: Region, second: Region) -> bool:
-    """Whether two regions are about the same place and size."""
-    small, large = sorted((first.radius, second.radius))
-    return bool(np.hypot(*(first.centre - second.centre)) < 0.35 * large and small > 0.6 * large)
+def _upends(other: Body, current: Body) -> bool:
+    """Whether `other` is a clearer reading of the same body, the other way up: after a cut, legs can pass for arms."""
+    same_place = np.hypot(*(other.region.centre - current.region.centre)) < current.region.radius
+    return bool(same_place and other.region.turn_from(current.region) > 120 and other.heat.mean() > current.heat.mean())
 
 
 def _fills(points: np.ndarray, box: np.ndarray) -> bool:

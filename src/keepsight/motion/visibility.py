@@ -5,7 +5,7 @@ import numpy as np
 from keepsight.models.blazepose import Body
 from keepsight.motion.poses import INDEX, JOINTS, MIN_CONFIDENCE
 
-SEEN, SEEN_AGAIN = 0.6, 0.75
+SEEN, SEEN_AGAIN = 0.66, 0.76
 """The evidence that a joint needs to stay observed, and to become observed after it was not."""
 
 BLANK_RADIUS, BLANK_RANGE = 0.06, 4
@@ -18,11 +18,11 @@ _LIMBS = [index for index, name in enumerate(JOINTS) if name.endswith(("elbow", 
 def joint_confidence(image: np.ndarray, body: Body, was_hidden: np.ndarray) -> np.ndarray:
     """17 confidences, which reach `MIN_CONFIDENCE` only for joints that can be seen in the image.
 
-    The evidence for a joint is the network's claim, times how much the spot looks like that joint compared
+    The evidence for a joint is the network's claim, scaled by how much the spot looks like that joint compared
     with the clearer joints of the same body: blur and distance weaken them all, a cover only some.
     """
     clear_heat = max(np.sort(body.heat[_BODY])[-3], MIN_CONFIDENCE)
-    evidence = body.visibility * np.minimum(body.heat / clear_heat, 1)
+    evidence = body.visibility * np.sqrt(np.minimum(body.heat / clear_heat, 1))
     needed = np.where(was_hidden, SEEN_AGAIN, SEEN)
     above = MIN_CONFIDENCE + (1 - MIN_CONFIDENCE) * (evidence - needed) / (1 - needed)
     confidence = np.where(evidence >= needed, above, 0.9 * MIN_CONFIDENCE * evidence / needed)
