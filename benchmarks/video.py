@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-PEER_FRAMES = 8
+PEER_FRAMES = 6
 
 
 def peer_rate(video: str) -> float:
@@ -54,9 +54,8 @@ def main() -> None:
             drawn, plain = keepsight(*track), keepsight(*track, "--no-video")
             rate = ks.read_run(Path(out, sequence.name)).result["frames"] / plain.seconds
             scores = keepsight("eval", "mot", sequence / "gt/gt.txt", Path(out, sequence.name, "mot.txt"), "--json")
-        print(
-            f"{sequence.name}: HOTA {scores.json['combined']['HOTA']:.1f}, {rate:.1f} frames/s, {plain.megabytes:.0f} MB"
-        )
+        hota = scores.json["combined"]["HOTA"]
+        print(f"{sequence.name}: HOTA {hota:.1f}, {rate:.1f} frames/s, {plain.megabytes:.0f} MB")
         print(f"  with the video: {plain.seconds / drawn.seconds:.0%} of that speed, {drawn.megabytes:.0f} MB")
         if options.peer_python:
             peer = float(subprocess.check_output([options.peer_python, __file__, "--peer", video]))

@@ -1,12 +1,41 @@
 """Overlapping slow steps with threads."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import os
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 _END: Any = object()
+
+
+def thread_limit() -> int:
+    """How many cores a network or an encoder may use: KEEPSIGHT_THREADS, or 0 for all."""
+    return int(os.environ.get("KEEPSIGHT_THREADS") or 0)
+
+
+class TimedPool(ThreadPoolExecutor):
+    """A pool that knows for how many seconds each of its threads has been busy, on average."""
+
+    def __init__(self, threads: int) -> None:
+        super().__init__(threads, "keepsight")
+        self._threads_count, self._busy = threads, Counter[int]()
+
+    @property
+    def seconds(self) -> float:
+        return self._busy.total() / 1e9 / self._threads_count
+
+    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        def timed() -> T:
+            start = time.perf_counter_ns()
+            result = function(*args, **kwargs)
+            self._busy[threading.get_ident()] += time.perf_counter_ns() - start
+            return result
+
+        return super().submit(timed)
 
 
 def ahead(items: Iterable[T], depth: int) -> Iterator[T]:

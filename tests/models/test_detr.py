@@ -1,3 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -10,6 +13,7 @@ from keepsight.models.detectors import load_detector
 from keepsight.models.detr import Detr, input_size
 from keepsight.models.sizing import AutoSize
 from keepsight.models.tiles import Tiled
+from keepsight.video.frame import Frame
 from keepsight.video.reader import VideoReader
 
 
@@ -77,11 +81,12 @@ def test_the_input_keeps_its_shape(size):
 
 def test_small_objects_get_a_larger_input():
     def settled(height):
-        sizes = AutoSize(None)
-        for step in range(5):
-            side = sizes.side((1920, 1080), step / 4)
-            sizes.note(np.array([[0, 0, height / 2.5, height, 0.9, 0]]), (1920, 1080))
-        return side
+        found = np.array([[0, 0, height / 2.5, height, 0.9, 0]])
+        sizes = AutoSize(SimpleNamespace(input_size=input_size, detect=lambda *_: found), None)
+        with ThreadPoolExecutor() as pool:
+            for step in range(5):
+                sizes.start(Frame.from_image(np.zeros((1080, 1920), np.uint8), time=step / 4), pool)
+        return sizes.side
 
     assert settled(800) < settled(200) < settled(60)
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Group, Parameter
 
 from keepsight.cli.common import Duration, Events, Json, NoVideo, Out, Overwrite, Show, print_json, run_sources
-from keepsight.errors import InputError
 
 if TYPE_CHECKING:
     from keepsight.formats.run import Run
@@ -87,8 +86,6 @@ def run(
     from keepsight.jobs.track import TrackJob
 
     found = find_sources(sources or ([detections] if detections else []))
-    if detections and len(found) > 1:
-        raise InputError(f"--detections belongs to one source, and there are {len(found)}: track them one at a time")
     textbook = {"max_age": max_age, "motion": motion, "assignment": assignment}
     settings = TrackSettings(
         classes=classes,

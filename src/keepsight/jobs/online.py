@@ -24,7 +24,7 @@ from keepsight.video.reader import DEFAULT_FPS
 if TYPE_CHECKING:
     from keepsight.jobs.naming import Naming
 
-_BUFFERED_PIXELS = 40_000_000
+_BUFFERED_PIXELS = 50_000_000
 _TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 
 
@@ -79,7 +79,7 @@ class OnlinePass:
             self.length = self.feed.length if self.feed else source.length
             self.naming = self._naming(draft.folder if draft else None)
             classes = settings.classes or (self.naming.classes if self.naming and not detections else None)
-            self.finder = Finder(settings, classes, detections)
+            self.finder = Finder(settings, classes, detections, live=source.address is not None)
             self.finder.prepare(source)
             self._open = self._open.pop_all()
         self.classes = list(self.finder.classes)
@@ -125,9 +125,9 @@ class OnlinePass:
             return self.finder.replay(self.fps, self.source.length or 0)
         looks = self.finder.look(self.feed, self.fps, self.feed.live)
         if self.feed.live:  # working ahead would be delay
-            return self.finder.detect(looks)
-        depth = int(np.clip(_BUFFERED_PIXELS / (self.feed.size[0] * self.feed.size[1]) / 2, 2, 16))
-        return ahead(self.finder.detect(ahead(looks, depth)), depth)
+            return self.finder.detect(looks, 0)
+        depth = int(np.clip(_BUFFERED_PIXELS / (self.feed.size[0] * self.feed.size[1]), 4, 24))
+        return ahead(self.finder.detect(looks, depth), 4)
 
     def _naming(self, folder: Path | None) -> "Naming | None":
         if not self.settings.gallery:

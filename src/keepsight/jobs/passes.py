@@ -80,7 +80,7 @@ class _Passes:
         online, draft = self.online, self.draft
         with draft.stage("track"):
             self._track()
-        draft.info["seconds"]["detect"] = online.finder.seconds
+        draft.info["seconds"]["detect"] = online.finder.pool.seconds
         if online.settings.hindsight:
             with draft.stage("hindsight"), draft.interruption.deferred():
                 for rows in self._revised():

@@ -1,10 +1,11 @@
 """What there is to see on each frame: detections from a detector or from a file, and cuts."""
 
-import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import chain, pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from keepsight.models.background import MotionDetector
 from keepsight.models.classes import COCO, class_ids, with_lookalikes
 from keepsight.models.detections import Detector
 from keepsight.models.detectors import DEFAULT, load_detector
-from keepsight.models.sizing import AutoSize
+from keepsight.models.sizing import AT_ONCE, AutoSize
+from keepsight.threads import TimedPool
 from keepsight.types import Array, Image
 from keepsight.video.changes import CutFinder, Pace
 from keepsight.video.frame import Frame, fit
@@ -41,13 +43,14 @@ class Sight:
 class Finder:
     """Finds the wanted classes in frames, with a detector or from a file of detections."""
 
-    def __init__(self, settings: TrackSettings, classes: Sequence[str] | None, detections: Detections | None) -> None:
+    def __init__(
+        self, settings: TrackSettings, classes: Sequence[str] | None, detections: Detections | None, live: bool
+    ) -> None:
+        is_default = not (detections or settings.tiles) and settings.detector in (None, DEFAULT)
         self.detections = detections
-        self.detector = None if detections else _detector(settings)
+        self.detector = None if detections else _detector(settings, AT_ONCE if is_default and not live else 1)
         self.classes = self.detector.classes if self.detector else detections.class_names if detections else ()
         self.hashes = dict(self.detector.hashes) if self.detector else {}
-        self.seconds = 0.0
-        """Spent in the detector."""
         self.runs = 0
         if (detections and not detections.has_classes) or isinstance(self.detector, MotionDetector):
             # With only one kind of thing to find, --classes says what to call it.
@@ -56,7 +59,8 @@ class Finder:
             self.classes = COCO
         self.wanted = class_ids(classes, self.classes) if classes else None
         self._tracked = list(with_lookalikes(self.wanted, self.classes)) if self.wanted else None
-        self._sizes = AutoSize(self._tracked)
+        self._sizes = AutoSize(cast(Any, self.detector), self._tracked) if is_default else None
+        self.pool = TimedPool(AT_ONCE if is_default else 1)
         every_frame = detections or callable(settings.detector) or isinstance(self.detector, MotionDetector)
         usual = 0.0 if every_frame else _DETECT_EVERY
         self.interval = usual if settings.detect_every is None or detections else settings.detect_every
@@ -81,14 +85,15 @@ class Finder:
             assert sight and sight.grey is not None
             yield sight, pace.due(sight.grey, sight.time, force=sight.cut or after is None or after.cut)
 
-    def detect(self, looks: Iterable[tuple[Sight, bool]]) -> Iterator[Sight]:
-        for sight, due in looks:
-            if due and sight.frame:
-                start = time.perf_counter()
-                sight.found = self._kept(self._detect(sight.frame))
-                self.seconds += time.perf_counter() - start
-                self.runs += 1
-            yield sight
+    def detect(self, looks: Iterable[tuple[Sight, bool]], depth: int) -> Iterator[Sight]:
+        """The sights with their detections. The detector works in the background, up to `depth` frames ahead."""
+        waiting: deque[tuple[Sight, Future[Array] | None]] = deque()
+        with self.pool:
+            for sight, due in looks:
+                waiting.append((sight, self._start(sight.frame) if due and sight.frame else None))
+                while waiting and (len(waiting) > depth or waiting[0][1] is None or waiting[0][1].done()):
+                    yield self._finished(*waiting.popleft())
+            yield from (self._finished(*each) for each in waiting)
 
     def replay(self, fps: float, length: int) -> Iterator[Sight]:
         """The file's detections without pixels. Long empty stretches, which no track outlives, are passed over."""
@@ -101,26 +106,30 @@ class Finder:
                 yield Sight(number, (number - 1) / fps, found=self._kept(found))
             last = number
 
+    def _start(self, frame: Frame) -> Future[Array]:
+        return self._sizes.start(frame, self.pool) if self._sizes else self.pool.submit(self._detect, frame)
+
     def _detect(self, frame: Frame) -> Array:
-        detector: Any = self.detector
-        if self.detections:
-            return self.detections.at(frame.number)
-        if isinstance(detector, MotionDetector):
-            return detector.detect(frame.scaled(detector.input_size(frame.size)), frame.size)
-        if not hasattr(detector, "input_size"):
-            return detector(frame.image)
-        size = detector.input_size(frame.size, self._sizes.side(frame.size, frame.time))
-        found = detector.detect(frame.scaled(size), frame.size)
-        self._sizes.note(found, frame.size)
-        return found
+        if isinstance(self.detector, MotionDetector):
+            return self.detector.detect(frame.scaled(self.detector.input_size(frame.size)), frame.size)
+        if self.detector:
+            return self.detector(frame.image)
+        assert self.detections
+        return self.detections.at(frame.number)
+
+    def _finished(self, sight: Sight, result: Future[Array] | None) -> Sight:
+        if result:
+            sight.found = self._kept(result.result())
+            self.runs += 1
+        return sight
 
     def _kept(self, found: Array) -> Array:
         return found if self._tracked is None else found[np.isin(found[:, 5], self._tracked)]
 
 
-def _detector(settings: TrackSettings) -> Detector:
+def _detector(settings: TrackSettings, streams: int) -> Detector:
     choice = settings.detector or DEFAULT
-    detector = _Function(choice) if callable(choice) else load_detector(choice, settings.device)
+    detector = _Function(choice) if callable(choice) else load_detector(choice, settings.device, streams)
     if settings.tiles:
         from keepsight.models.tiles import Tiled
 

@@ -17,8 +17,8 @@ Choice = str | Path | Callable[[Image], Any]
 """\"detr", "motion", an ONNX file, a Hugging Face model's name or folder, or a function of a BGR image."""
 
 
-def load_detector(choice: str | Path = DEFAULT, device: str = "cpu") -> Detector:
-    """A detector. Networks are loaded once in a process."""
+def load_detector(choice: str | Path = DEFAULT, device: str = "cpu", streams: int = 1) -> Detector:
+    """A detector. Networks are loaded once in a process. The default one can serve `streams` calls at a time."""
     if device.partition(":")[0] not in DEVICES:
         raise unknown_choice("device", device, DEVICES)
     if choice == MOTION:
@@ -26,18 +26,18 @@ def load_detector(choice: str | Path = DEFAULT, device: str = "cpu") -> Detector
 
         return MotionDetector()
     path = Path(choice)
-    return _load_network(str(choice), device, path.stat().st_mtime_ns if path.exists() else 0)
+    return _load_network(str(choice), device, streams, path.stat().st_mtime_ns if path.exists() else 0)
 
 
 @lru_cache(2)
-def _load_network(name: str, device: str, _version: int) -> Detector:
+def _load_network(name: str, device: str, streams: int, _version: int) -> Detector:
     is_onnx = name.lower().endswith(".onnx")
     if device != "cpu" and (is_onnx or name == DEFAULT):
         raise InputError(f"--device {device} is for Hugging Face models: add --detector facebook/detr-resnet-50")
     if name == DEFAULT:
         from keepsight.models.detr import Detr
 
-        return Detr()
+        return Detr(streams=streams)
     if is_onnx:
         from keepsight.models.exported import ExportedDetector
 

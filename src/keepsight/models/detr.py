@@ -50,7 +50,7 @@ class Detr:
     classes = COCO
     input_size = staticmethod(input_size)
 
-    def __init__(self, *, exact: bool = False, threads: int | None = None) -> None:
+    def __init__(self, *, exact: bool = False, threads: int | None = None, streams: int = 1) -> None:
         self.hashes = {WEIGHTS.repository: WEIGHTS.sha256}
         quantise = not exact and platform.machine().lower() in ("x86_64", "amd64")
         ranges = json.loads(RANGES.read_text()) if quantise else None
@@ -60,6 +60,7 @@ class Detr:
             lambda: detr_graph.build(Checkpoint(WEIGHTS.path()), ranges),
             exact=exact,
             threads=threads,
+            streams=streams,
         )
         self._box_layer = _box_layer()
 

@@ -17,6 +17,7 @@ import openvino.opset13 as ops
 from keepsight.errors import InputError
 from keepsight.files import atomic_path
 from keepsight.models.weights import cache_folder
+from keepsight.threads import thread_limit
 from keepsight.types import Array
 
 __all__ = ["Network", "cached_network", "has", "ops", "ov", "read_model"]
@@ -44,11 +45,12 @@ def read_model(source: Path | bytes) -> ov.Model:
         raise InputError(f"{name} is not a model that OpenVINO can read: export it again as ONNX") from error
 
 
-def _settings(exact: bool, threads: int | None) -> dict[str, Any]:
+def _settings(exact: bool, threads: int | None, streams: int = 1) -> dict[str, Any]:
     return {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_PRECISION_HINT": "bf16" if has("BF16") and not exact else "f32",
-        "INFERENCE_NUM_THREADS": threads or int(os.environ.get("KEEPSIGHT_THREADS", 0)),
+        "INFERENCE_NUM_THREADS": threads or thread_limit(),
+        "NUM_STREAMS": min(streams, threads or thread_limit() or streams),
         "ENABLE_CPU_PINNING": False,
     }
 
@@ -72,13 +74,14 @@ class Network:
 
 
 def cached_network(
-    key: str, build: Callable[[], ov.Model], *, exact: bool = False, threads: int | None = None
+    key: str, build: Callable[[], ov.Model], *, exact: bool = False, threads: int | None = None, streams: int = 1
 ) -> Network:
     """The network that `build` makes, compiled once and then loaded from disk.
 
-    `key` must change whenever the weights, the graph or the input shape do.
+    `key` must change whenever the weights, the graph or the input shape do. The cores are shared out among
+    `streams` calls that can run at the same time.
     """
-    settings = _settings(exact, threads)
+    settings = _settings(exact, threads, streams)
     machine = (ov.__version__, _core().get_property("CPU", "FULL_DEVICE_NAME"), sorted(settings.items()))
     path = cache_folder() / "networks" / f"{key}-{hashlib.sha256(repr(machine).encode()).hexdigest()[:12]}.blob"
     try:
@@ -86,7 +89,7 @@ def cached_network(
         path.touch()
         return Network(compiled)
     except (OSError, RuntimeError, ValueError):
-        network = Network(build(), exact=exact, threads=threads)
+        network = Network(_core().compile_model(build(), "CPU", settings))
     with atomic_path(path) as scratch:
         scratch.write_bytes(network.compiled.export_model().getbuffer())
     for stale in sorted(path.parent.glob("[!.]*.blob"), key=os.path.getmtime)[:-_KEPT_NETWORKS]:

@@ -1,16 +1,26 @@
-"""Choosing the default detector's input size from the objects that it finds in a video."""
+"""Running the default detector on a video, at an input size chosen from the objects that it finds."""
 
 import math
 from collections import deque
 from collections.abc import Collection
+from concurrent.futures import Executor, Future
 from statistics import median
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from keepsight.types import Array
+from keepsight.video.frame import Frame, Size
+
+if TYPE_CHECKING:
+    from keepsight.models.detr import Detr
+
+AT_ONCE = 2
+"""Frames of a file that are in the network together. Two on half the cores each waste less than one on all."""
 
 _SIDES = (384, 448, 512, 576, 660, 730, 800)
 """Input sizes, each as the side of a square of the same area. Time grows with the area."""
+_USUAL_SIDE = 512
 _OBJECT_SIDE = 48
 """The smaller objects should be about this many input pixels across, as the side of a square of their area."""
 _MOST_ENLARGEMENT = 1.25
@@ -18,39 +28,43 @@ _SURVEY_SECONDS = 8.0
 
 
 class AutoSize:
-    """The smallest input at which the video's small objects stay visible.
+    """Detects at the smallest input at which the video's small objects of the given classes stay visible.
 
     Objects that are too small for the present size go unseen, so now and then one frame is surveyed at the largest.
     """
 
-    def __init__(self, classes: Collection[int] | None) -> None:
-        self._classes = classes
+    def __init__(self, detector: "Detr", classes: Collection[int] | None) -> None:
+        self._detector, self._classes = detector, classes
         self._surveyed = -math.inf
         self._survey_need = 0.0
         self._needs: deque[float] = deque(maxlen=8)
-        self._surveying = False
-        self._side = _SIDES[0]
+        self._started: deque[tuple[Future[Array], Size, bool]] = deque()
+        self.side = _USUAL_SIDE
 
-    def side(self, size: tuple[int, int], time: float) -> int:
-        """The size at which to detect on a frame of `size` at `time`."""
-        largest = max(side for side in _SIDES if side <= max(_SIDES[0], _MOST_ENLARGEMENT * math.sqrt(math.prod(size))))
-        self._surveying = time >= self._surveyed + _SURVEY_SECONDS
-        if self._surveying:
-            self._surveyed = time
-            return largest
-        need = max(self._survey_need, median(self._needs)) if self._needs else self._survey_need or 512
-        if not 0.88 < need / self._side < 1.12:  # a change of size moves every box a little, so changes are rare
-            self._side = min(_SIDES, key=lambda side: abs(side - need))
-        return min(self._side, largest)
+    def start(self, frame: Frame, pool: Executor) -> Future[Array]:
+        """Begin to detect. The size rests on results from `AT_ONCE` calls ago, so timing never changes it."""
+        if len(self._started) == AT_ONCE:
+            self._learn(*self._started.popleft())
+        reach = max(_SIDES[0], _MOST_ENLARGEMENT * math.sqrt(math.prod(frame.size)))
+        largest = max(side for side in _SIDES if side <= reach)
+        if survey := frame.time >= self._surveyed + _SURVEY_SECONDS:
+            self._surveyed = frame.time
+        size = self._detector.input_size(frame.size, largest if survey else min(self.side, largest))
+        result = pool.submit(lambda: self._detector.detect(frame.scaled(size), frame.size))
+        self._started.append((result, frame.size, survey))
+        return result
 
-    def note(self, found: Array, size: tuple[int, int]) -> None:
-        """Learn from what was found at the size last given."""
+    def _learn(self, result: Future[Array], size: Size, survey: bool) -> None:
+        found = result.result()
         found = found[found[:, 4] >= 0.5]
         if self._classes is not None:
             found = found[np.isin(found[:, 5], list(self._classes))]
         sides = np.sqrt(np.prod(found[:, 2:4] - found[:, :2], axis=1))
         need = _OBJECT_SIDE * math.sqrt(math.prod(size)) / max(1.0, np.quantile(sides, 0.25)) if len(found) else 0.0
-        if self._surveying:
+        if survey:
             self._survey_need = need
         if need:
             self._needs.append(need)
+        wanted = max(self._survey_need, median(self._needs)) if self._needs else _USUAL_SIDE
+        if not 0.88 < wanted / self.side < 1.12:  # a change of size moves every box a little, so changes are rare
+            self.side = min(_SIDES, key=lambda side: abs(side - wanted))

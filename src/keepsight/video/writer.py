@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import av
 
+from keepsight.threads import thread_limit
 from keepsight.types import Image
 from keepsight.video.frame import Frame, Size, fit
 
@@ -39,7 +40,7 @@ class VideoWriter:
         self._stream: Any = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001))
         self._stream.options = {"preset": "ultrafast", "crf": "25", "g": str(max(1, round(2 * fps)))}
         self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, _TICKS)
-        self._stream.codec_context.thread_count = 1 if live else 0
+        self._stream.codec_context.thread_count = 1 if live else thread_limit()
         self._stream.codec_context.thread_type = "FRAME"
         self._step = round(_TICKS / fps)
         self._sound = _Sound(sound, self._container) if sound and sound.is_file() else None
