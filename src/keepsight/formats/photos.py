@@ -1,0 +1,64 @@
+"""Photos as phones and cameras save them, and the crops that a gallery keeps of them."""
+
+import io
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+import PIL.Image
+import PIL.ImageOps
+import pillow_heif
+
+from keepsight.errors import InputError
+from keepsight.types import Image
+
+SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp", ".bmp", ".tif", ".tiff", ".ppm"}
+CROP_SIDE = 512
+"""The longest side of a stored crop, which is more than any usual embedding model looks at."""
+
+_FORMATS = ("JPEG", "PNG", "HEIF", "AVIF", "WEBP", "BMP", "TIFF", "PPM", "GIF")
+_READ_SIDE = 2048
+
+pillow_heif.register_heif_opener()
+
+
+def read_photo(path: Path) -> Image:
+    """A photo upright, in BGR, and at most 2048 pixels along its longer side."""
+    try:
+        with warnings.catch_warnings(action="ignore"), PIL.Image.open(path, formats=_FORMATS) as photo:
+            photo.thumbnail((_READ_SIDE, _READ_SIDE), PIL.Image.Resampling.BILINEAR, reducing_gap=1.0)
+            return _bgr(PIL.ImageOps.exif_transpose(photo))
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{error.strerror}; check the path") from error
+    except PIL.Image.DecompressionBombError as error:
+        raise InputError("it is above the limit of 178 megapixels; scale it down") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise InputError("it is damaged or not a photo; use a complete JPEG, PNG or HEIC file") from error
+
+
+def _bgr(photo: PIL.Image.Image) -> Image:
+    if photo.mode.startswith("I"):  # 16-bit grey, which convert() would clip to white
+        photo = PIL.Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
+    if photo.has_transparency_data:  # a cut-out subject: the colours under its clear pixels mean nothing
+        photo = PIL.Image.alpha_composite(PIL.Image.new("RGBA", photo.size, "grey"), photo.convert("RGBA"))
+    return cv2.cvtColor(np.asarray(photo.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def encode_crop(crop: Image, longest: int = CROP_SIDE) -> bytes:
+    """A BGR crop as a JPEG with no metadata, shrunk until neither side is above `longest`."""
+    if (scale := longest / max(crop.shape[:2])) < 1:
+        size = (max(1, round(crop.shape[1] * scale)), max(1, round(crop.shape[0] * scale)))
+        crop = cv2.resize(crop, size, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
+
+
+def decode_crop(jpeg: bytes) -> Image:
+    """The BGR crop that `encode_crop` stored."""
+    try:
+        with PIL.Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as crop:
+            if max(crop.size) <= CROP_SIDE:
+                return _bgr(crop)
+    except (OSError, ValueError, TypeError, PIL.Image.DecompressionBombError):
+        pass
+    raise InputError("a crop in the gallery is damaged: restore the gallery from a copy, or enrol the photos again")

@@ -1,0 +1,48 @@
+"""Cutting a box out of an image, and judging whether the crop is worth matching."""
+
+import cv2
+import numpy as np
+
+from keepsight.types import Array, Image
+
+MIN_SIDE = 24
+"""Pixels: a crop needs the area of a square of this side, and half of it across."""
+MIN_SHARPNESS = 0.17
+
+_JUDGED_SIDE = 96
+_REBLUR = 7
+
+
+def cut(image: Image, box: Array) -> Image:
+    """The part of an x1 y1 x2 y2 box that lies inside the image, which may be empty."""
+    left, top, right, bottom = (max(0, round(value)) for value in box.tolist())
+    return image[top:bottom, left:right]
+
+
+def large_enough(width: float, height: float) -> bool:
+    return min(width, height) >= MIN_SIDE / 2 and width * height >= MIN_SIDE**2
+
+
+def sharpness(crop: Image) -> float:
+    """The share of a crop's edge energy that blurring it again removes, across or down, whichever is less.
+
+    An image that is blurred already has little to lose. Being a ratio, it does not mistake a pale or dark coat for
+    blur, as the variance of the Laplacian does. It is taken near the size that the network sees.
+    """
+    step = max(1, min(crop.shape[:2]) // (3 * _JUDGED_SIDE))
+    grey = cv2.cvtColor(crop[::step, ::step], cv2.COLOR_BGR2GRAY).astype(np.float32)
+    if (scale := _JUDGED_SIDE / grey.size**0.5) < 1:
+        size = (max(2, round(grey.shape[1] * scale)), max(2, round(grey.shape[0] * scale)))
+        grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+    shares = []
+    for edges, window in ((np.diff(grey, axis=1), (_REBLUR, 1)), (np.diff(grey, axis=0), (1, _REBLUR))):
+        energy = float(np.square(edges).sum())
+        shares.append(1 - float(np.square(cv2.blur(edges, window)).sum()) / energy if energy else 0.0)
+    return min(shares)
+
+
+def flaw(crop: Image) -> str | None:
+    """Why a crop cannot be matched, if it cannot."""
+    if not large_enough(*crop.shape[:2]):
+        return "too small"
+    return "blurred" if sharpness(crop) < MIN_SHARPNESS else None
