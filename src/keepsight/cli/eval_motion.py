@@ -34,9 +34,9 @@ def _show(report: dict[str, Any]) -> None:
     counts, dtw, intervals = report["counts"], report["dtw"], report["bootstrap"] or {}
     header = ["truth", *counts, *(f"DTW {verdict}" for verdict in counts)]
     print_table(header, ([t, *counts[t].values(), *dtw["counts"][t].values()] for t in counts), "Verdicts")
+    ranges = {name: " to ".join(map(_percent, intervals.get(name) or [None])) for name in report["rates"]}
     rows = [
-        [name.replace("_", " "), _percent(rate), " to ".join(map(_percent, intervals.get(name) or [None]))]
-        + [_percent(dtw["rates"][name])]
+        [name.replace("_", " "), _percent(rate), ranges[name], _percent(dtw["rates"][name])]
         for name, rate in report["rates"].items()
     ]
     print_table(["rate", "steps", "95% interval", "DTW"], rows, '\nRates (unknowns count, except in "decided")')

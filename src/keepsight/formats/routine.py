@@ -1,17 +1,16 @@
 """Routine files: commented TOML that a person can edit, with the reference's poses in a file beside it."""
 
-import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
-from keepsight import limits
 from keepsight.errors import InputError
 from keepsight.files import atomic_path
 from keepsight.formats.poses import read_poses
+from keepsight.formats.toml_file import read_toml
 from keepsight.motion.poses import Poses
-from keepsight.motion.routine import Routine, Step
+from keepsight.motion.routine import MAX_STEPS, Routine, Step
 
 FORMAT_VERSION = 1
 
@@ -39,6 +38,7 @@ _STEP = {
     "tempo": "the slowest and fastest, as multiples of the reference's speed",
     "reach": "the least share of the way from start to target",
     "tolerance": "how far a joint may be from its target",
+    "leeway": "how far it may stray, or overshoot, between reaching the target and leaving it",
     "start": "",
     "target": "",
     "end": "where to return to; without it the step ends at the target",
@@ -77,7 +77,7 @@ def write_routine(path: str | Path, routine: Routine) -> None:
             value = getattr(source, key)
             if value is None or value in ([], {}, ""):
                 continue
-            item = tomlkit.inline_table() if isinstance(value, dict) else tomlkit.item(value)
+            item: Any = tomlkit.inline_table() if isinstance(value, dict) else tomlkit.item(value)
             if isinstance(value, dict):
                 item.update(value)
             if comment and key not in explained:
@@ -99,58 +99,43 @@ def write_routine(path: str | Path, routine: Routine) -> None:
         scratch.write_text(tomlkit.dumps(document), encoding="utf-8", errors="replace")
 
 
-def read_routine(path: str | Path) -> Routine:
-    """Read a routine, or say which setting of which step is wrong."""
-    path = Path(path)
-    if not path.is_file():
-        raise InputError(f"{path}: no such routine; make one with `keepsight motion learn VIDEO --out {path.name}`")
-    if path.stat().st_size > limits.SETTINGS_BYTES:
-        raise InputError(f"{path} is above the {limits.SETTINGS_BYTES >> 20} MB limit: give a routine's .toml file")
-    try:
-        data = _lower(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except (ValueError, RecursionError) as error:
-        fix = "correct it, and save it as UTF-8" if is_routine_file(path) else "give the file that `motion learn` wrote"
-        raise InputError(f"{path} is not a routine in TOML ({error}): {fix}") from None
-    version = data.pop("format_version", None)
-    if version != FORMAT_VERSION:
-        newer = isinstance(version, int) and version > FORMAT_VERSION
-        fix = "upgrade keepsight to open it" if newer else f"a routine begins with format_version = {FORMAT_VERSION}"
-        raise InputError(f"{path} has {'no format_version' if version is None else f'format {version!r}'}: {fix}")
-    tables = data.get("steps")
-    if not (isinstance(tables, list) and tables and all(isinstance(table, dict) for table in tables)):
-        raise InputError(f"{path} has no steps: each begins with a line [[steps]]")
-    data["steps"] = [_step(_lower(table), f"{path}, step {number}") for number, table in enumerate(tables, 1)]
-    try:
-        return Routine.model_validate(data)
-    except ValidationError as error:
-        raise _explain(error, str(path), _RULES) from None
-
-
-def _lower(table: dict[str, Any]) -> dict[str, Any]:
-    return {key.lower(): value for key, value in table.items()}
-
-
-def _step(table: dict[str, Any], where: str) -> Step:
+def _read_step(table: Any, validate: ValidatorFunctionWrapHandler) -> Step:
+    """A step as it is written, with the two settings that follow from its positions."""
+    table = _lower(table)
     side, direction = (str(table.pop(key, "")).strip().lower() for key in ("side", "direction"))
-    try:
-        step = Step.model_validate(table)
-    except ValidationError as error:
-        raise _explain(error, where, _STEP) from None
+    step = validate(table)
     if direction and direction != step.direction:
-        raise InputError(
-            f"{where}: direction is {direction!r}, but from start to target the {step.lead} goes {step.direction}: "
+        raise ValueError(
+            f"direction is {direction!r}, but from start to target the step goes {step.direction}: "
             "change the positions as well, or delete direction"
         )
     if {side, step.side} == {"left", "right"}:
         return step.mirrored()
     if side and side != step.side:
-        raise InputError(f"{where}: side is {side!r}, but its joints make it {step.side!r}: change one or the other")
+        raise ValueError(f"side is {side!r}, but its joints make it {step.side!r}: change one or the other")
     return step
 
 
-def _explain(error: ValidationError, where: str, known: dict[str, str]) -> InputError:
-    problem = error.errors()[0]
-    key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
-    if problem["type"] == "extra_forbidden":
-        return InputError(f"{where}: there is no setting {key!r}; choose from {', '.join(known)}")
-    return InputError(f"{where}: {key}{key and ': '}{problem['msg'].removeprefix('Value error, ')}")
+class _RoutineFile(Routine):
+    format_version: Literal[1]
+    steps: list[Annotated[Step, WrapValidator(_read_step)]] = Field(min_length=1, max_length=MAX_STEPS)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_case(cls, table: Any) -> dict[str, Any]:
+        return _lower(table)
+
+
+def _lower(table: Any) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise ValueError("each step begins with a line [[steps]]")
+    return {key.lower(): value for key, value in table.items()}
+
+
+def read_routine(path: str | Path) -> Routine:
+    """Read a routine, or say which setting of which step is wrong."""
+    path = Path(path)
+    if not path.is_file() or (path.suffix and not is_routine_file(path)):
+        raise InputError(f"{path} is not a routine's .toml file: make one with `keepsight motion learn REFERENCE`")
+    written = read_toml(path, _RoutineFile, FORMAT_VERSION)
+    return Routine(**{field: getattr(written, field) for field in Routine.model_fields})

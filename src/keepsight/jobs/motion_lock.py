@@ -104,7 +104,7 @@ def compare(lock: Lock, labels: Path, cases: list[Case], mirror: bool) -> dict[s
     return {**lock.model_dump(include={"locked", "split", "mirror", "viewed"}), "changed": changed}
 
 
-def _state(labels: Path, cases: list[Case], mirror: bool) -> dict[str, dict[str, str]]:
+def _state(labels: Path, cases: list[Case], mirror: bool) -> dict[str, Any]:
     package = Path(keepsight.__file__).parent
     files = {name: labels.parent / name for case in cases for name in (case.candidate, case.reference)}
     model = {}

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from keepsight.errors import InputError
-from keepsight.formats.poses import HEADER, as_stored, is_pose_file, read_poses, write_poses
+from keepsight.formats.poses import HEADER, MIN_BODY_JOINTS, as_stored, is_pose_file, read_poses, write_poses
 from keepsight.formats.run import Run
 from keepsight.formats.table import write_table
 from keepsight.jobs.live import Feed, Watch
@@ -19,7 +19,7 @@ from keepsight.jobs.runs import Draft, make_run
 from keepsight.jobs.sources import Source
 from keepsight.motion import ranges
 from keepsight.motion.online import Checker
-from keepsight.motion.poses import ANGLES, Poses, joint_angles
+from keepsight.motion.poses import ANGLES, INDEX, Poses, joint_angles
 from keepsight.motion.result import Result, StepResult
 from keepsight.report.draw import put_label
 from keepsight.report.routine import draw_steps
@@ -58,7 +58,7 @@ class CheckJob:
                 ended = round(float(poses.times[-1]), 3) if len(poses) else 0.0
                 facts = {"verdict": result.verdict, "reasons": result.reasons}
                 self.watch.events({"event": "verdict", "source": source.name, "time": ended, **facts})
-            if folder and len(poses):
+            if folder and np.count_nonzero(poses.observed[:, INDEX["left_shoulder"] :].any(axis=0)) >= MIN_BODY_JOINTS:
                 with draft.stage("export"):
                     self._export(draft, source, poses, result)
             first = float(poses.times[0]) if len(poses) else 0.0

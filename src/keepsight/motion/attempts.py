@@ -1,113 +1,122 @@
-"""Find every stretch of a performance that could be an attempt at a step.
+"""Every attempt at a step that a performance holds, each sorted into a kind: done, too small, hidden and so on."""
 
-A step defines a signal, its progress: 0 at the start pose and 1 at the target. An attempt is a hill in that signal.
-Its height is taken from its own foot, so a person's habitual stance does not count for or against them.
-"""
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import reduce
+from operator import add
 
 import numpy as np
 
-from keepsight.jit import kernel
-from keepsight.motion.body import BLIND_SECONDS
+from keepsight.motion.body import BLIND_SECONDS, LEGS, TWINS, Body, blind_spans
+from keepsight.motion.grades import GRADE, grade, seen_frames
+from keepsight.motion.hills import CUT, HIDDEN, SPAN, WHOLE, hills, progress, ridges
+from keepsight.motion.routine import Shape, Step
 
-WHOLE, HIDDEN, CUT, HIGHER = 0, 1, 2, 3
-"""How the side of a hill ends: at its foot, out of sight, with the recording, or at a higher hill."""
-
-SPAN = np.dtype(
-    [(frame, np.int64) for frame in ("start", "rise", "peak", "fall", "end")]
-    + [(level, np.float64) for level in ("before", "top", "after")]
-    + [(side, np.int64) for side in ("opening", "closing")]
-)
-"""A hill: the frames at 15%, 50% and 100% of its height and down again; its progress levels; how its sides end."""
-
-MIN_HILL = 0.15
-MIN_SEEN = 0.15
-"""Progress is unknown where the observed joints carry less than this share of the movement."""
+MIN_OBSERVED, MAX_OVERSHOOT = 0.6, 2.0
+MAX_LAG, MAX_STRAY, MAX_POSTURE = 0.03, 0.5, 1.25
+"""Limits on the measures that `grades.GRADE` describes."""
+MIN_RIDGE = 0.8
+"""Steps larger than this many arm lengths may dip on their way."""
+HIDING_SHARE = 0.35
+"""A step could have been made in a blind stretch of this share of its duration."""
 
 
-@kernel
-def progress(
-    joints: np.ndarray, start: np.ndarray, target: np.ndarray, active: np.ndarray, returns: bool
-) -> np.ndarray:
-    """T values of progress. A one-way step counts nearness to its target, as the next step may carry on past it."""
-    moved, full, whole = np.zeros(len(joints)), np.zeros(len(joints)), 0.0
-    for j in range(len(active)):
-        if not active[j]:
-            continue
-        x0, y0, x1, y1 = start[j, 0], start[j, 1], target[j, 0], target[j, 1]
-        square = (x1 - x0) ** 2 + (y1 - y0) ** 2
-        whole += square
-        for t in range(len(joints)):
-            x, y = joints[t, j, 0], joints[t, j, 1]
-            if not np.isnan(x):
-                full[t] += square
-                moved[t] += (x - x0) * (x1 - x0) + (y - y0) * (y1 - y0) if returns else (x - x1) ** 2 + (y - y1) ** 2
-    for t in range(len(joints)):
-        share = moved[t] / full[t] if full[t] > MIN_SEEN * whole else np.nan
-        moved[t] = share if returns else 1 - np.sqrt(share)
-    return moved
+class Kind(IntEnum):
+    """What an attempt is, from the one that explains most to the one that explains least."""
+
+    DONE = 0
+    PARTLY_SEEN = 1  # seen at the target, but not all the way there and back
+    TURNED = 2  # as it would look to a camera on the person's other side
+    OTHER_SIDE = 3
+    UNFINISHED = 4
+    SMALL = 5
+    GLIMPSED = 6  # something began, and went out of sight
+    BLIND = 7  # nothing could be seen
+    DIFFERENT = 8
 
 
-@kernel
-def hills(times: np.ndarray, signal: np.ndarray, returns: bool, patience: float, found: np.ndarray) -> int:
-    """Fill `found` with the signal's hills in order, and count them. `patience` seconds of no descent is a foot."""
-    count = 0
-    for peak in range(len(signal)):
-        top = signal[peak]
-        if not top >= MIN_HILL or (peak and signal[peak - 1] >= top):
-            continue
-        if peak + 1 < len(signal) and signal[peak + 1] > top:
-            continue
-        first, opening = _descend(times, signal, peak, -1, patience)
-        if opening >= CUT:
-            continue
-        last, closing = _descend(times, signal, peak, 1, patience)
-        if closing == HIGHER or (top < 2 * MIN_HILL and (opening != WHOLE or closing != WHOLE)):
-            continue
-        hill = found[count]
-        hill.peak, hill.before, hill.top, hill.after = peak, signal[first], top, signal[last]
-        hill.opening, hill.closing = opening, closing if returns else WHOLE
-        hill.start, hill.rise = _crossing(signal, first, peak, 0.15), _crossing(signal, first, peak, 0.5)
-        if not returns:
-            hill.fall = hill.end = max(_crossing(signal, first, peak, 0.85), hill.rise)
-        elif closing == CUT:
-            hill.fall, hill.end = _crossing(signal, first, peak, 0.85), last
-        else:
-            hill.fall, hill.end = _crossing(signal, last, peak, 0.5), _crossing(signal, last, peak, 0.15)
-        count += 1
-    return count
+UNSEEN = (Kind.PARTLY_SEEN, Kind.GLIMPSED, Kind.BLIND)
 
 
-@kernel
-def _descend(times: np.ndarray, signal: np.ndarray, peak: int, way: int, patience: float) -> tuple[int, int]:
-    """Walk down one side of a hill. Returns the lowest frame, and how the side ends."""
-    top = signal[peak]
-    needed = min(max(0.45 * top, 0.8 * MIN_HILL), 0.45)
-    foot = seen = mark = peak
-    for t in range(peak + way, len(signal) if way > 0 else -1, way):
-        level, dropped = signal[t], top - signal[foot] >= needed
-        if abs(times[t] - times[seen]) > BLIND_SECONDS:
-            return foot, WHOLE if dropped and signal[foot] < 0.3 else HIDDEN
-        if np.isnan(level):
-            continue
-        seen = t
-        if not dropped and (level > top or (level == top and way < 0)):
-            return foot, HIGHER
-        if dropped and level > signal[foot] + 0.3 * (top - signal[foot]):
-            return foot, WHOLE
-        if level < signal[foot]:
-            foot = t
-        if level < signal[mark] - 0.04:
-            mark = t
-        if dropped and (level < -0.25 or (level < 0.4 and abs(times[t] - times[mark]) > patience)):
-            return foot, WHOLE
-    return foot, WHOLE if top - signal[foot] >= needed else CUT
+@dataclass(frozen=True, eq=False)
+class Attempts:
+    """N attempts at one step. `cores` are the seconds from half-way out to half-way back, which no two may share."""
+
+    kinds: np.ndarray
+    cores: np.ndarray
+    spans: np.ndarray
+    grades: np.ndarray
+
+    def __add__(self, other: "Attempts") -> "Attempts":
+        return Attempts(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    def __getitem__(self, which: np.ndarray) -> "Attempts":
+        return Attempts(*(column[which] for column in vars(self).values()))
 
 
-@kernel
-def _crossing(signal: np.ndarray, foot: int, peak: int, share: float) -> int:
-    """The frame nearest the foot that is at least this share of the way up."""
-    level = signal[foot] + share * (signal[peak] - signal[foot])
-    t = foot
-    while t != peak and not signal[t] >= level:
-        t += 1 if peak > foot else -1
-    return t
+def find_attempts(body: Body, step: Step, shape: Shape | None = None) -> Attempts:
+    """Every attempt at a step that can be seen, or at another `shape` of it."""
+    start, target, _, active = shape = shape or step.shape
+    signal = progress(body.tracks, start, target, active, step.returns)
+    spans = np.empty(len(signal) // 2 + 1, SPAN)
+    patience = min(max(0.2 * (step.seconds - step.still), 0.2), 1.0)
+    blind = max(HIDING_SHARE * (step.seconds - step.hold), BLIND_SECONDS)
+    count = hills(body.times, signal, step.returns, patience, blind, spans)
+    spans = spans[: ridges(body.times, spans, count) if step.returns and step.size > MIN_RIDGE else count].copy()
+    grades = np.empty(len(spans), GRADE)
+    grade(body.times, body.joints, signal, (start, target, active), step.returns, step.tolerance, spans, grades)
+    stuck = (spans["closing"] == CUT) & (spans["top"] < 0.8)
+    cores = body.times[np.stack([spans["rise"], np.where(stuck, spans["end"], spans["fall"])], axis=1)]
+    found = Attempts(_kinds(step, spans, grades), cores, spans, grades)
+    return found[found.kinds >= 0]
+
+
+def _kinds(step: Step, spans: np.ndarray, grades: np.ndarray) -> np.ndarray:
+    gain = grades["gain"]
+    alone = (grades["stray"] <= MAX_STRAY) & ~(grades["posture"] > MAX_POSTURE)
+    reached = (gain >= step.reach) & (grades["error"] <= step.tolerance) & (grades["lag"] <= MAX_LAG)
+    reached &= (spans["top"] <= MAX_OVERSHOOT) & (grades["wander"] <= step.leeway)
+    kinds = np.full(len(spans), Kind.DIFFERENT)
+    kinds[alone & ((spans["top"] < 0.8) | (gain < step.reach) | (grades["lag"] > MAX_LAG))] = Kind.SMALL
+    kinds[alone & reached] = Kind.DONE
+    if step.returns:
+        left = np.minimum(spans["after"], 1 - (spans["top"] - spans["after"]) / gain)
+        kinds[(kinds != Kind.DIFFERENT) & (spans["closing"] == CUT)] = Kind.UNFINISHED
+        kinds[(kinds == Kind.DONE) & (left > step.end_progress + 0.35)] = Kind.UNFINISHED
+    unseen = (spans["opening"] == HIDDEN) | (spans["closing"] == HIDDEN) | (grades["observed"] < MIN_OBSERVED)
+    kinds[unseen | (reached & (grades["dwell"] == 0))] = Kind.GLIMPSED
+    begun = spans["opening"] == CUT  # The recording starts in mid-movement, which matters only if it is this step's.
+    kinds[begun] = np.where(alone & reached & (spans["closing"] == WHOLE), Kind.GLIMPSED, -1)[begun]
+    kinds[unseen & alone & reached & (spans["opening"] + spans["closing"] <= HIDDEN)] = Kind.PARTLY_SEEN
+    return kinds
+
+
+def hiding_places(body: Body, step: Step) -> Attempts:
+    """The stretches in which a step could have been made out of sight."""
+    start, target, _, active = step.shape
+    length = max(HIDING_SHARE * step.seconds, 0.1)
+    starts = [
+        np.linspace(first, last - length, int(min(3 * (last - first) / length, 2000)))
+        for first, last in blind_spans(body.times, seen_frames(body.joints, start, target, active)).tolist()
+        if last - first > length
+    ]
+    cores = np.concatenate([*starts, []])[:, None] + (0, length)
+    return Attempts(np.full(len(cores), Kind.BLIND), cores, np.zeros(len(cores), SPAN), np.zeros(len(cores), GRADE))
+
+
+def other_sides(body: Body, step: Step) -> Attempts:
+    """Where a step was made on the other side of the body, or seen from there."""
+    start, target, _, active = shape = step.shape
+    level = step.side == "both" and not (np.abs(target - target[list(TWINS)])[active, 1] > 0.15).any()  # as in a squat
+    variants = [(shape.other_side(), Kind.TURNED if level and active[LEGS].any() else Kind.OTHER_SIDE)]
+    if step.side != "both":
+        variants.append((shape.other_side(1), Kind.OTHER_SIDE))
+    if step.lead.endswith(("knee", "ankle")):
+        variants.append((shape.turned(), Kind.TURNED))
+    found = []
+    for variant, kind in variants:
+        other = find_attempts(body, step, variant)
+        seen = seen_frames(body.joints[other.spans["peak"]], start, target, active)
+        found.append(other[(other.kinds == Kind.DONE) & seen])
+        found[-1].kinds[:] = kind
+    return reduce(add, found)

@@ -1,6 +1,7 @@
 """Poses as a standard body would strike them, so that people of any build, size and place can be compared."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ STANDING = np.array([(0, -0.5), (0, -1)] * 2 + [(0, -0.75), (0, -1.5)] * 2 + [(0
 
 BLIND_SECONDS = 0.4
 """Joints unobserved for longer than this could have done anything."""
-SMOOTHING_SECONDS = 0.05
+BRIDGE_SECONDS, SMOOTHING_SECONDS = 0.3, 0.05
 
 _ENDS = np.array([INDEX[joint] for joint in MOVERS])
 _ROOTS = np.array([INDEX[f"{j.split('_')[0]}_{'shoulder' if i < 4 else 'hip'}"] for i, j in enumerate(MOVERS)])
@@ -40,15 +41,22 @@ class Body:
         joints: T x 10 x 2, in the order of `MOVERS`, with x to the right of the picture and y up. Elbows and
             wrists are measured from their shoulder, the rest from their hip. An arm and the trunk are 1 long,
             and a leg 1.5. NaN where the joint or its root is unobserved.
+        bridged: the same with straight lines through brief gaps. It shows where a movement is, and is no evidence.
         view: the shoulders' width in arm lengths: about 0.7 from the front, 0 from the side, negative from behind.
     """
 
     times: np.ndarray
     joints: np.ndarray
+    bridged: np.ndarray
     view: float
 
+    @cached_property
+    def tracks(self) -> np.ndarray:
+        """`bridged` as 10 x 2 x T, in which one joint is quick to read."""
+        return np.ascontiguousarray(self.bridged.transpose(1, 2, 0))
+
     def __getitem__(self, frames: slice) -> "Body":
-        return Body(self.times[frames], self.joints[frames], self.view)
+        return Body(self.times[frames], self.joints[frames], self.bridged[frames], self.view)
 
 
 def standardise(poses: Poses) -> Body:
@@ -57,15 +65,38 @@ def standardise(poses: Poses) -> Body:
     if late.size:
         before, after = poses.times[late[0] : late[0] + 2]
         raise InputError(f"time goes from {before:g} s to {after:g} s: put the poses in order, one for each time")
-    points = poses.observed_points
+    times, points, observed = map(np.ascontiguousarray, (poses.times, poses.points, poses.observed))
+    points = bridge(times, points, observed, BRIDGE_SECONDS)
     bones = _lengths(points, _PARENTS, _ENDS)
-    build = _build(bones[:: len(bones) // _SAMPLES + 1])
+    build = _build(bones[:: len(bones) // _SAMPLES + 1].copy())
     size = _sizes(bones, build)
     limb = build.reshape(-1, 2).sum(axis=1) / _BONE_SHARES.reshape(-1, 2).sum(axis=1)
     joints = _offsets(points, _ROOTS, _ENDS, size, np.repeat(limb, 2))
     widths = (points[:, INDEX["left_shoulder"], 0] - points[:, INDEX["right_shoulder"], 0]) / (size * limb[0])
     widths = widths[np.isfinite(widths)]
-    return Body(poses.times, _smooth(poses.times, _despike(joints)), np.median(widths) if widths.size else np.nan)
+    bridged = _smooth(times, _despike(joints))
+    joints = bridged.copy()
+    joints[~(observed[:, _ENDS] & observed[:, _ROOTS])] = np.nan
+    return Body(times, joints, bridged, float(np.median(widths)) if widths.size else np.nan)
+
+
+@kernel
+def bridge(times: np.ndarray, points: np.ndarray, observed: np.ndarray, longest: float) -> np.ndarray:
+    """The observed points, joined by straight lines where at most `longest` seconds apart; NaN elsewhere."""
+    bridged = np.full(points.shape, np.nan)
+    for j in range(points.shape[1]):
+        last = -1
+        for t in range(len(times)):
+            if not observed[t, j]:
+                continue
+            first = last + 1 if last >= 0 and times[t] - times[last] <= longest else t
+            for between in range(first, t + 1):
+                share = (times[t] - times[between]) / (times[t] - times[last]) if between < t else 0.0
+                for axis in range(2):
+                    change = points[last, j, axis] - points[t, j, axis] if between < t else 0.0
+                    bridged[between, j, axis] = points[t, j, axis] + share * change
+            last = t
+    return bridged
 
 
 def _build(bones: np.ndarray) -> np.ndarray:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from keepsight.motion import timing
-from keepsight.motion.align import Kind, Match, align
+from keepsight.motion.align import Match, align, is_done
+from keepsight.motion.attempts import UNSEEN, Kind
 from keepsight.motion.body import MOVERS, Body, standardise
 from keepsight.motion.grades import seen_frames
 from keepsight.motion.order import judge_order
@@ -11,8 +12,8 @@ from keepsight.motion.poses import Poses
 from keepsight.motion.result import Result, StepResult, Verdict
 from keepsight.motion.routine import Routine, Step
 
-MAX_VIEW_CHANGE = 0.33
-"""How much the shoulders' width in the picture may differ from the reference's, in arm lengths."""
+VIEW_SHARE, VIEW_SLACK = 0.55, 0.25
+"""The shoulders' width in the picture may differ from the reference's by this share, or by this many arm lengths."""
 
 
 def check(routine: Routine, poses: Poses, *, joints: list[str] | None = None, mirror: bool | None = None) -> Result:
@@ -61,7 +62,7 @@ def _unjudgeable(routine: Routine, body: Body, observed: dict[str, float]) -> st
         return f"too few joints were seen: the routine needs {', '.join(observed)}, with their shoulders or hips"
     if len(body.times) < 3:
         return f"there are only {len(body.times)} frames: give a recording of the whole routine"
-    if routine.view is not None and abs(body.view - routine.view) > MAX_VIEW_CHANGE:
+    if routine.view is not None and _too_unlike(body.view, routine.view):
         return (
             f"the camera sees the person {_view_words(body.view)} and the reference {_view_words(routine.view)}, "
             "which is too unlike to judge: film from the reference's angle"
@@ -69,22 +70,18 @@ def _unjudgeable(routine: Routine, body: Body, observed: dict[str, float]) -> st
     return None
 
 
+def _too_unlike(view: float, other: float) -> bool:
+    return abs(view - other) > max(VIEW_SLACK, VIEW_SHARE * max(abs(view), abs(other)))
+
+
 def _view_words(width: float) -> str:
-    return (
-        "from the front"
-        if width > 0.5
-        else "at an angle"
-        if width > 0.2
-        else "side-on"
-        if width > -0.2
-        else "from behind"
-    )
+    return ("from behind", "side-on", "at an angle", "from the front")[np.searchsorted((-0.2, 0.2, 0.5), width)]
 
 
 def _judge_matches(
     routine: Routine, body: Body, matches: list[Match | None], busy: set[int], results: list[StepResult]
 ) -> None:
-    """Measure each step, and blame those whose match falls short. `busy` steps have allowed repetitions before them."""
+    """Measure each step, and blame those whose match falls short. `busy` steps have another movement before them."""
     seen = [(k, match) for k, match in enumerate(matches) if match and match.kind != Kind.BLIND]
     for place, (k, match) in enumerate(seen):
         following = seen[place + 1][1] if place + 1 < len(seen) else None
@@ -93,7 +90,7 @@ def _judge_matches(
         if match.kind != Kind.DONE:
             continue
         step, before = routine.steps[k], matches[k - 1] if k else None
-        if before and before.kind == Kind.DONE and k not in busy:
+        if is_done(before) and k not in busy:
             slow = max(timing.slowness(body, step, match), timing.slowness(body, routine.steps[k - 1], before))
             held = 0.0 if routine.steps[k - 1].returns else routine.steps[k - 1].hold
             limit = timing.allowed(max(step.wait, held), slow, step, routine.max_pause)
@@ -101,7 +98,7 @@ def _judge_matches(
         until = match.span["end"] if step.returns else following.span["rise"] if following else len(body.times) - 1
         timing.judge_step(body, step, match, until, routine.max_pause, results[k])
     for k, found in enumerate(matches):
-        if not found or found.kind != Kind.DONE:
+        if not is_done(found):
             _blame_missing(routine, body, matches, k, results[k])
 
 
@@ -119,7 +116,7 @@ def measure(
         last = min(last, (span["fall"] + following.span["rise"]) // 2)
     result.start, result.end = round(float(body.times[first]), 3), round(float(body.times[last]), 3)
     result.observed, result.held = round(float(grade["observed"]), 3), round(float(grade["dwell"]), 2)
-    if match.kind != Kind.GLIMPSED:
+    if match.kind not in UNSEEN:
         result.worst_joint, result.error = MOVERS[grade["worst"]], round(float(grade["error"]), 2)
         result.size = round(float(grade["gain"]), 2)
         result.tempo = round(1 / max(timing.slowness(body, step, match), 0.01), 2)
@@ -142,8 +139,10 @@ def _blame_missing(routine: Routine, body: Body, matches: list[Match | None], k:
             result.blame("unfinished", "never came, and the routine was unfinished", when, twin)
         else:
             result.blame("skipped", "was skipped", when, twin)
-    elif match.kind in (Kind.BLIND, Kind.GLIMPSED):
+    elif match.kind in UNSEEN:
         result.blame("not seen", "was not seen", when, f"the {step.lead.replace('_', ' ')} or its limb was hidden")
+    elif match.kind == Kind.TURNED:
+        result.blame("not seen", "went the opposite way in the picture", when, "film from the reference's side")
     elif match.kind == Kind.OTHER_SIDE:
         result.blame("wrong side", "was done on the wrong side", when)
     elif match.kind == Kind.UNFINISHED:
@@ -154,4 +153,5 @@ def _blame_missing(routine: Routine, body: Body, matches: list[Match | None], k:
         result.blame("too small", "was too small", when, detail)
     else:
         off = match.grade["error"] > step.tolerance
-        result.blame("skipped", "was skipped", when, f"another movement was made{f', with the {joint} off' * int(off)}")
+        detail = f"the {joint} went elsewhere" if off else "the rest of the body did something else"
+        result.blame("skipped", "was skipped", when, f"another movement was made, in which {detail}")

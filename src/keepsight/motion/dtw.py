@@ -6,7 +6,7 @@ from keepsight.motion.body import STANDING, Body, distances, standardise
 from keepsight.motion.poses import Poses
 from keepsight.motion.result import Result
 
-THRESHOLD = 0.1
+THRESHOLD = 0.13
 """Arm lengths. It accepts 90% of the right performances among the development cases."""
 RATE, MAX_SAMPLES = 12.5, 2000
 MOVED = 0.25
@@ -26,7 +26,7 @@ def check_dtw(reference: Poses, poses: Poses, *, mirror: bool = False, threshold
 
 def _series(body: Body, joints: np.ndarray) -> np.ndarray:
     """Evenly timed rows of coordinates, without the waiting at either end."""
-    times = np.linspace(*body.times[[0, -1]], int(np.clip(np.ptp(body.times) * RATE, 2, MAX_SAMPLES)))
+    times = np.linspace(body.times[0], body.times[-1], int(np.clip(np.ptp(body.times) * RATE, 2, MAX_SAMPLES)))
     series = np.repeat(STANDING[None], len(times), axis=0)
     for j, axis in np.ndindex(STANDING.shape):
         if (seen := np.isfinite(body.joints[:, j, axis])).any():

@@ -7,7 +7,10 @@ from keepsight.motion.body import BLIND_SECONDS
 
 GRADE = np.dtype(
     [(index, np.int64) for index in ("best", "worst")]
-    + [(measure, np.float64) for measure in ("gain", "error", "dwell", "observed", "lag", "stray", "posture", "still")]
+    + [
+        (measure, np.float64)
+        for measure in ("gain", "error", "dwell", "observed", "lag", "stray", "posture", "wander", "still")
+    ]
 )
 """One attempt's measures.
 
@@ -15,11 +18,18 @@ best: the frame nearest the target. error: the distance of the `worst` joint fro
 gain: the movement's size over the reference's. dwell: observed seconds within tolerance of the target.
 observed: the share of the time in which the least visible active limb was seen.
 lag: how far the laziest active limb fell short. stray: how much an idle limb copied its active twin, as a share.
+wander: how far from the target the joints went between first and last being within tolerance.
 posture: the distance of the worst idle joint from its place. still: the longest standstill, in seconds.
 """
 
 LIMB_REACH = 0.35
 """Each active limb must make this share of its own movement."""
+KNEES, BEND = (4, 6), 1.5
+"""When one leg moves, its shin's own error counts this many times, to tell a bent leg from a straight."""
+STANCE = 1.6
+"""Idle legs and the trunk count this many times in posture, as people are freer with their arms."""
+SETTLING_SECONDS = 0.5
+"""A one-way step is judged this soon after its arrival, as other limbs may then go on to the next."""
 STRETCH = (0.8, 1.3)
 """The target may be this much nearer or further along the same line, since people differ in range."""
 
@@ -37,23 +47,31 @@ def grade(
 ) -> None:
     """Fill `grades` with the measures of each span."""
     start, target, active = shape
-    idle = ~active
+    arms = np.arange(len(active)) < KNEES[0]
+    idle_arms, idle_others = arms & ~active, ~arms & ~active
     for i in range(len(spans)):
         span, result = spans[i], grades[i]
         result.gain = span.top - max(min(span.before, span.after) if returns else span.before, -0.25)
-        stretch = min(max(span.top, STRETCH[0]), STRETCH[1]) if returns else 1.0
         result.error, result.dwell, result.best, result.worst = np.inf, 0.0, span.peak, 0
+        result.wander, away = 0.0, -np.inf
         for t in range(span.rise, len(times)):
+            stretch = min(max(signal[t], STRETCH[0]), STRETCH[1]) if returns else 1.0
             error, worst = _error(joints, t, start, target, active, stretch)
             if t > max(span.fall, span.peak) and (returns or not _stays(signal, t, span.top, error, tolerance)):
                 break
-            if error < result.error:
+            if error < result.error and (returns or times[t] <= times[span.end] + SETTLING_SECONDS):
                 result.error, result.best, result.worst = error, t, worst
+            away = 0.0 if away < 0 and error <= tolerance else error if 0 <= away < error else away
+            if error <= tolerance:
+                result.wander = away
             if error <= tolerance and _seen(joints, t, start, target, active):
                 result.dwell += _frame_seconds(times, t)
         result.observed = _observed(times, joints, span.start, span.end, start, target, active)
         result.lag, result.stray = _limbs(joints, span.start, result.best, span.end, start, target, active)
-        result.posture = _error(joints, result.best, target, target, idle, 1.0)[0]
+        result.posture = np.fmax(
+            _error(joints, result.best, target, target, idle_arms, 1.0)[0],
+            _error(joints, result.best, target, target, idle_others, 1.0)[0] * STANCE,
+        )
         result.still = _standstill(times, signal, span.start, span.end, 0.05 * max(result.gain, 0.5))
 
 
@@ -76,12 +94,21 @@ def _error(
 ) -> tuple[float, int]:
     """The worst observed joint's distance from its target, and its index. NaN if none is observed."""
     most, worst = -1.0, 0
+    knee_dx = knee_dy = np.nan
     for j in range(len(among)):
         if among[j]:
             dx = joints[t, j, 0] - start[j, 0] - stretch * (target[j, 0] - start[j, 0])
             dy = joints[t, j, 1] - start[j, 1] - stretch * (target[j, 1] - start[j, 1])
             if dx * dx + dy * dy > most:
                 most, worst = dx * dx + dy * dy, j
+            if j in KNEES:
+                knee_dx, knee_dy = dx, dy
+            elif j - 1 in KNEES and among[j - 1]:
+                bend = (1.0 if among[KNEES[0]] and among[KNEES[1]] else BEND**2) * (
+                    (dx - knee_dx) ** 2 + (dy - knee_dy) ** 2
+                )
+                if bend > most:
+                    most, worst = bend, j - 1
     return (np.sqrt(most) if most >= 0 else np.nan), worst
 
 

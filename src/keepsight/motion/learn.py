@@ -6,23 +6,23 @@ import numpy as np
 
 from keepsight.errors import InputError
 from keepsight.motion import paths, timing
-from keepsight.motion.align import Kind, Match, align, find_attempts
-from keepsight.motion.body import LEGS, MOVERS, Body, blind_spans, distances, standardise
+from keepsight.motion.align import Match, align, is_done
+from keepsight.motion.attempts import Kind, find_attempts
+from keepsight.motion.body import MOVERS, Body, blind_spans, bridge, standardise
 from keepsight.motion.check import judge
+from keepsight.motion.draft import draft_step, is_hidden
 from keepsight.motion.order import is_repetition, spare_attempts
 from keepsight.motion.poses import Poses
 from keepsight.motion.result import clock
-from keepsight.motion.routine import MAX_STEPS, Routine, Step, to_pose
+from keepsight.motion.routine import MAX_STEPS, Routine, Step
 from keepsight.motion.segment import Move, find_moves
-from keepsight.motion.words import name_step
 
 MIN_JOINT_SEEN = 0.5
 """A joint that the reference shows for less than this share of the time is left out."""
 MAX_ABSENCE_SECONDS = 1.5
 MIN_HOLD_SECONDS = 1.0
 """A shorter standstill at the target is the turn of the movement, not a hold."""
-ACTIVE_SHARE, ACTIVE_LEGS = 0.45, 0.27
-"""A limb is active if it moves this share of what the leading one does; so are two legs that move this far."""
+_TRIM = "choose a part with --start and --end, or film it again"
 
 
 def learn(poses: Poses, name: str = "routine") -> Routine:
@@ -33,12 +33,17 @@ def learn(poses: Poses, name: str = "routine") -> Routine:
     """
     whole = standardise(poses)
     body = _usable_part(whole)
-    moves = find_moves(body)
+    lines = bridge(body.times, body.joints, np.isfinite(body.joints[:, :, 0]), np.inf)
+    filled = Body(body.times, lines, lines, body.view)
+    moves = find_moves(filled)
     if len(moves) > MAX_STEPS:
         raise InputError(f"the reference has {len(moves)} steps and the limit is {MAX_STEPS}: learn it in parts")
-    drafts = [(move, _draft(body, move)) for move in moves]
+    drafts = [(move, draft_step(body, filled, move)) for move in moves]
     timed = [(move, step and _timed(body, step, move)) for move, step in drafts]
     steps = _settle(body, [step for _, step in timed if step])
+    for move, step in timed:
+        if not step and move.size > 1 and is_hidden(body, filled, move):
+            raise InputError(f"the reference's movement at {clock(body.times[move.start])} is partly hidden: {_TRIM}")
     if not steps:
         raise InputError("the reference shows no clear movement: film the whole person making large, distinct moves")
     notes = [f"The movement at {clock(body.times[m.start])} is unclear, and is not a step." for m, s in timed if not s]
@@ -46,8 +51,13 @@ def learn(poses: Poses, name: str = "routine") -> Routine:
     if unseen:
         notes.insert(0, f"Partial: the reference does not show {', '.join(unseen)}, so they are not checked.")
     view = round(float(body.view), 2) if np.isfinite(body.view) else None
-    coverage = "partial" if unseen else "full"
-    routine = Routine(name=name, coverage=coverage, view=view, steps=_numbered(steps), notes=notes + _alike(steps))
+    routine = Routine(
+        name=name,
+        coverage="partial" if unseen else "full",
+        view=view,
+        steps=_numbered(steps),
+        notes=notes + _alike(steps),
+    )
     result = judge(routine, whole)
     if result.verdict != "pass":
         raise InputError(
@@ -67,42 +77,10 @@ def _usable_part(body: Body) -> Body:
     for first, last in blind_spans(body.times[present], present[present]):
         if last - first > MAX_ABSENCE_SECONDS:
             raise InputError(
-                f"the reference loses the person from {clock(first)} to {clock(last)}, where steps may be: "
-                "choose a part with --start and --end, or film it again"
+                f"the reference loses the person from {clock(first)} to {clock(last)}, where steps may be: {_TRIM}"
             )
-    kept = seen[present].mean(axis=0) >= MIN_JOINT_SEEN
-    return Body(body.times, np.where(kept[:, None], body.joints, np.nan), body.view)
-
-
-def _draft(body: Body, move: Move) -> Step | None:
-    """A movement as a step, before its timing is measured."""
-    start, target, end = body.joints[[move.start, move.peak, move.end]]
-    moved = distances(start, target)
-    if move.returns:
-        moved = np.minimum(moved, distances(end, target))
-    limbs = moved.reshape(-1, 2).max(axis=1)
-    busy = limbs >= ACTIVE_SHARE * limbs.max()
-    if (
-        limbs[2:4].min() >= ACTIVE_LEGS * 0.5
-        and limbs[2:4].max() >= ACTIVE_LEGS
-        and limbs[2:4].min() > 0.5 * limbs[2:4].max()
-    ):
-        busy[2:4] = True
-    active = np.repeat(busy, 2) & (moved >= 0.3 * np.repeat(limbs, 2))
-    if moved.max() < 0.5 * move.size:
-        return None
-    rest = (start + end) / 2 if move.returns and distances(start, end)[active].max() < 0.15 else start
-    step = Step(
-        name="step",
-        joints=[joint for joint, on in zip(MOVERS, active, strict=True) if on],
-        start=to_pose(rest, active),
-        target=to_pose(target, active),
-        end=to_pose(end, active) if move.returns else None,
-        posture=to_pose(target, ~active),
-        seconds=max(float(body.times[move.end] - body.times[move.start]), 0.1),
-        tolerance=round(0.25 + 0.25 * float(moved.max()), 2),
-    )
-    return step.changed(name=name_step(step.shape))
+    mask = np.where(seen[present].mean(axis=0) >= MIN_JOINT_SEEN, 0, np.nan)[:, None]
+    return Body(body.times, body.joints + mask, body.bridged + mask, body.view)
 
 
 def _timed(body: Body, step: Step, move: Move) -> Step | None:
@@ -120,6 +98,7 @@ def _measured(body: Body, step: Step, match: Match) -> Step:
     return step.changed(
         at=round(float(body.times[first]), 2),
         seconds=max(round(timing.duration(body, match), 2), 0.05),
+        leeway=round(max(1.7 * step.tolerance, float(match.grade["wander"]) + step.tolerance), 2),
         still=round(float(match.grade["still"]), 2),
         path=np.round(path, 2).tolist() if step.returns and paths.is_loop(path) else [],
     )
@@ -129,8 +108,12 @@ def _settle(body: Body, steps: list[Step]) -> list[Step]:
     """Match the steps together as a check would, until each has its own movement and none is left over."""
     for _ in range(5):
         matches, attempts = align(body, steps)
-        done = [(step, m) for step, m in zip(steps, matches, strict=True) if m and m.kind == Kind.DONE]
-        missed = [(steps[k], m) for k, m in spare_attempts(matches, attempts) if is_repetition(body, steps[k], m)]
+        done = [(step, m) for step, m in zip(steps, matches, strict=True) if is_done(m)]
+        missed = [
+            (steps[k], m)
+            for k, m in spare_attempts(matches, attempts, Kind.DONE)
+            if is_repetition(body, steps[k], m, matches[k])
+        ]
         settled = len(done) == len(steps) and not missed
         for step, match in missed:
             if all(match.core[0] > other.core[1] or match.core[1] < other.core[0] for _, other in done):

@@ -6,7 +6,8 @@ import numpy as np
 
 from keepsight.errors import InputError
 from keepsight.motion import timing
-from keepsight.motion.align import Kind, choose_matches, find_attempts
+from keepsight.motion.align import choose_matches
+from keepsight.motion.attempts import Kind, find_attempts
 from keepsight.motion.body import standardise
 from keepsight.motion.check import check, describe, measure, prepare
 from keepsight.motion.poses import JOINTS, Poses

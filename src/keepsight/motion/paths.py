@@ -3,7 +3,7 @@
 import numpy as np
 
 POINTS = 12
-MIN_LOOP = 0.15
+MIN_LOOP = 0.22
 """A path has a direction if it is this many arm lengths, on average, from itself run backwards."""
 
 
@@ -30,4 +30,4 @@ def is_loop(path: np.ndarray) -> bool:
 def is_reversed(track: np.ndarray, path: np.ndarray) -> bool:
     """Whether a track clearly follows the path backwards."""
     drawn, wanted = trace(track), trace(path)
-    return is_loop(drawn) and apart(drawn[::-1], wanted) < 0.6 * apart(drawn, wanted)
+    return is_loop(drawn) and apart(drawn[::-1], wanted) < 0.5 * apart(drawn, wanted)

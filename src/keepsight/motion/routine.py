@@ -1,5 +1,6 @@
 """What a routine asks for: its steps and its rules. Positions are in arm lengths, as `body.Body` describes."""
 
+import math
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -45,6 +46,10 @@ class Shape(NamedTuple):
         start, target, end = (pose[list(TWINS)] * (x_sign, 1) for pose in self[:3])
         return Shape(start, target, end, self.active[list(TWINS)])
 
+    def turned(self) -> "Shape":
+        """The same forward or backward movement, seen from the person's other side."""
+        return Shape(self.start * (-1, 1), self.target * (-1, 1), self.end * (-1, 1), self.active)
+
 
 def to_array(pose: Pose) -> np.ndarray:
     return np.array([pose.get(joint, (np.nan, np.nan)) for joint in MOVERS], np.float64)
@@ -67,7 +72,7 @@ class _Model(BaseModel):
 
 
 class Step(_Model):
-    """One movement. It goes from `start` to `target`, stays for `hold` seconds, and goes on to `end` if there is one."""
+    """A movement from `start` to `target`, held there for `hold` seconds, and on to `end` if there is one."""
 
     name: str = Field(min_length=1, max_length=200)
     joints: list[Joint] = Field(min_length=1)
@@ -75,14 +80,15 @@ class Step(_Model):
     target: Pose
     end: Pose | None = None
     posture: Pose = {}
-    path: list[tuple[Coordinate, Coordinate]] = Field([], max_length=64)
+    path: list[tuple[Coordinate, Coordinate]] = Field(default=[], max_length=64)
     hold: Seconds = 0.0
     seconds: float = Field(gt=0)
     still: Seconds = 0.0
     wait: Seconds = 0.0
     tempo: Tempo = (0.5, 2.0)
-    reach: float = Field(0.55, gt=0, le=1)
-    tolerance: float = Field(0.5, gt=0)
+    reach: float = Field(default=0.5, gt=0, le=1)
+    tolerance: float = Field(default=0.5, gt=0)
+    leeway: float = Field(default=100.0, gt=0)
     at: float = 0.0
 
     @model_validator(mode="after")
@@ -116,12 +122,17 @@ class Step(_Model):
             return False
         both = self.shape.active & other.shape.active
         apart = np.linalg.norm(self.shape.target - other.shape.target, axis=1)[both].max()
-        return bool(self.side == other.side and apart <= 0.7 * min(self.tolerance, other.tolerance))
+        return bool(self.side == other.side and apart <= 0.8 * min(self.tolerance, other.tolerance))
 
     @cached_property
     def lead(self) -> str:
         """The joint that goes furthest, which `path` follows."""
-        return max(self.joints, key=lambda joint: np.hypot(*np.subtract(self.target[joint], self.start[joint])))
+        return max(self.joints, key=lambda joint: math.dist(self.start[joint], self.target[joint]))
+
+    @cached_property
+    def size(self) -> float:
+        """How far the leading joint goes, in arm lengths."""
+        return math.dist(self.start[self.lead], self.target[self.lead])
 
     @cached_property
     def side(self) -> str:
@@ -132,6 +143,8 @@ class Step(_Model):
     def direction(self) -> str:
         """Where the leading joint goes, in the picture."""
         dx, dy = np.subtract(self.target[self.lead], self.start[self.lead])
+        if self.side == "both" and self.lead.endswith(("knee", "ankle")):
+            dy = -dy  # The feet stay on the ground, so it is the hips that move.
         return ("up" if dy > 0 else "down") if abs(dy) >= abs(dx) else "right" if dx > 0 else "left"
 
     def mirrored(self) -> "Step":

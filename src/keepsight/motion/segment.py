@@ -7,15 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.jit import kernel
-from keepsight.motion.body import LEGS, STANDING, Body, distances
+from keepsight.motion.body import ARMS, LEGS, STANDING, Body, distances
 
 MIN_EXCURSION = 0.27
 """Arm lengths that some joint must travel for an excursion to count."""
 MIN_STROKE = 0.55
-CLOSED = 0.35
+CLOSED = 0.25
 """An excursion is over when the body is back to within this share of its size."""
 STILL, STILL_SECONDS = 0.09, 0.3
 """The body is still where no joint moves this many arm lengths within this time."""
+HESITATION_SECONDS = 0.35
+"""An excursion may be still for this long on its way out and back."""
 LEAD_IN_SECONDS, STANCE = 2.0, 0.7
 """Getting ready for an excursion takes no longer, and moves the legs no further, than this."""
 
@@ -41,7 +43,7 @@ def find_moves(body: Body) -> list[Move]:
     for following in [*excursions, None]:
         first = moves[-1].end if moves else 0
         strokes = _strokes(body.joints, still, first, following.start if following else len(still) - 1)
-        if strokes and following and _is_lead_in(body, strokes[-1], following):
+        while strokes and following and _is_lead_in(body, strokes[-1], following):
             strokes.pop()
         if strokes and moves and not following and not still[strokes[-1].end :].any():
             strokes.pop()  # The recording stops in mid-movement.
@@ -51,11 +53,14 @@ def find_moves(body: Body) -> list[Move]:
 
 def find_excursions(body: Body) -> list[Move]:
     """The movements that come back to where they began, without overlap."""
-    speed = _stillness(body.times, body.joints)
-    padded = np.concatenate([[np.inf], speed, [np.inf]])
-    rests = np.flatnonzero((speed < padded[:-2]) & (speed <= padded[2:]))
-    found = {Move(*_excursion(body.times, body.joints, rest)) for rest in {0, *rests.tolist()}}
-    simple = sorted(m for m in found if _is_deliberate(body.times, m) and _holds_once(body.joints, speed < STILL, m))
+    still = _stillness(body.times, body.joints) < STILL
+    found = set()
+    for part in (slice(None), ARMS, LEGS):  # One half of the body may still be getting ready as the other begins.
+        joints = np.ascontiguousarray(body.joints[:, part])
+        speed = np.concatenate([[np.inf], _stillness(body.times, joints), [np.inf]])
+        rests = np.flatnonzero((speed[1:-1] < speed[:-2]) & (speed[1:-1] <= speed[2:]))
+        found |= {Move(*_excursion(body.times, joints, rest)) for rest in {0, *rests.tolist()}}
+    simple = sorted(m for m in found if _is_deliberate(body.times, m) and _holds_once(body, still, m))
     starts = [move.start for move in simple]
     inner = (simple[bisect_right(starts, move.start) : bisect_right(starts, move.end)] for move in simple)
     return _best_set(body, [m for m, others in zip(simple, inner, strict=True) if not _wraps(body.joints, m, others)])
@@ -122,22 +127,22 @@ def _is_deliberate(times: np.ndarray, move: Move) -> bool:
     return bool(move.size >= MIN_EXCURSION and times[move.end] - times[move.start] >= (0.3 if move.size > 0.5 else 0.6))
 
 
-def _holds_once(joints: np.ndarray, still: np.ndarray, move: Move) -> bool:
-    """Whether all that an excursion holds is one pose, near its furthest. Otherwise it is several movements."""
-    span = joints[move.start : move.end]
-    away = distances(span, span[0]).max(axis=1)
-    held = np.flatnonzero(still[move.start : move.end] & (away > CLOSED * move.size))
-    if not held.size:
-        return True
-    during = distances(span[held[0] : held[-1] + 1], joints[move.peak]).max()
-    return bool(during < 0.3 + 0.1 * move.size)
+def _holds_once(body: Body, still: np.ndarray, move: Move) -> bool:
+    """Whether all that an excursion holds is its furthest pose. Otherwise it is several movements."""
+    frames = slice(move.start, move.end + 1)
+    span, moved = body.joints[frames], distances(body.joints[move.start], body.joints[move.peak])
+    leading = span[:, moved >= 0.6 * moved.max()]
+    from_start, from_peak = (distances(leading, leading[t]).max(axis=1) for t in (0, move.peak - move.start))
+    held = still[frames] & (from_start > CLOSED * move.size) & (from_peak > 0.3 + 0.1 * move.size)
+    return bool(np.diff(body.times[frames])[held[1:]].sum() <= HESITATION_SECONDS)
 
 
 def _wraps(joints: np.ndarray, outer: Move, others: list[Move]) -> bool:
     """Whether an excursion only holds its limb in place while another limb makes an excursion."""
     lead = distances(joints[outer.start], joints[outer.peak]).argmax()
+    least = max(0.25 * outer.size, 0.6 if LEGS.start <= lead < LEGS.stop else 0)  # Arms and trunk sway with the legs.
     for inner in others:
-        if inner.end < outer.end and inner.size > 0.25 * outer.size:
+        if inner.end < outer.end and inner.size > least:
             moved = distances(joints[inner.start : inner.end, lead], joints[inner.start, lead]).max()
             if moved < 0.6 * inner.size:
                 return True
@@ -145,14 +150,15 @@ def _wraps(joints: np.ndarray, outer: Move, others: list[Move]) -> bool:
 
 
 def _best_set(body: Body, moves: list[Move]) -> list[Move]:
-    """Weighted interval scheduling. Leaving an upright stance is preferred to returning to it."""
+    """Weighted interval scheduling. An excursion is worth more if it leaves an upright stance, and if it closes."""
     moves = sorted(moves, key=lambda move: move.end)
     ends = [move.end for move in moves]
     best: list[tuple[float, list[Move]]] = [(0.0, [])]
     for move in moves:
         before, at_peak = distances(body.joints[[move.start, move.peak]], STANDING).sum(axis=1)
         worth, chosen = best[bisect_right(ends, move.start + (move.peak - move.start) // 6)]
-        worth += move.size * (1.0 if at_peak > before else 0.4)
+        drift = _apart(body.joints, move.start, move.end) / move.size
+        worth += move.size * (1.0 if at_peak > before else 0.4) / (1 + max(drift - CLOSED, 0))
         best.append((worth, [*chosen, move]) if worth > best[-1][0] else best[-1])
     return best[-1][1]
 

@@ -41,6 +41,7 @@ def judge_step(body: Body, step: Step, match: Match, until: int, max_pause: floa
     """Blame a completed step for its tempo, hold or pause. Its target could be held up to the frame `until`."""
     began, taken = float(body.times[match.span["start"]]), duration(body, match)
     still, dwell, slow = float(match.grade["still"]), float(match.grade["dwell"]), slowness(body, step, match)
+    dwell = min(dwell, float(body.times[until] - body.times[match.span["rise"]]))
     slowest, fastest = step.tempo
     pace = f"{1 / max(slow, 1e-3):.2g}x the reference's tempo, and {slowest:g}x to {fastest:g}x is allowed"
     if still > allowed(max(step.still, step.hold), slow, step, max_pause):

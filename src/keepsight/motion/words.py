@@ -50,7 +50,7 @@ def _leg_words(target: np.ndarray, moves: np.ndarray) -> str:
 def _both_legs(shape: Shape, moves: np.ndarray) -> str:
     rise = (moves[4:6, 1].sum() + moves[6:8, 1].sum()) / shape.active[4:8].sum()
     spread = np.abs(shape.target[5, 0] - shape.target[7, 0])
-    if rise > 0.2:
+    if rise > (0.3 if spread > 0.7 else 0.15):
         return "lunge" if spread > 0.9 else "squat"
     if rise < -0.2:
         return "stand up"
