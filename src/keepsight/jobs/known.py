@@ -32,10 +32,11 @@ _SAVED_TOGETHER = 64
 log = logging.getLogger("keepsight")
 
 
-def gallery_fingerprint(path: Path) -> str:
-    """A digest of who and what is in a gallery. It loads no model."""
+def gallery_fingerprint(path: Path, embedder: Choice = None, device: str = "cpu") -> str:
+    """A digest of who and what is in a gallery, and of the model. The default model is not loaded for it."""
     with open_gallery(path) as gallery:
-        return _content_digest(gallery.individuals(), gallery.photos())
+        content = _content_digest(gallery.individuals(), gallery.photos())
+    return f"{content} {load_embedder(embedder, device).fingerprint}"
 
 
 class Known:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +16,10 @@ from keepsight.jobs.known import Known, gallery_fingerprint
 from keepsight.jobs.outputs import with_rows
 from keepsight.models.embedders import Choice
 from keepsight.naming.hindsight import Chunks, Window, find_pieces, matches_by_track
-from keepsight.naming.online import Namer, glancer
+from keepsight.naming.online import Namer
+from keepsight.naming.pinning import pin_changes
 from keepsight.naming.relabel import relabel
 from keepsight.naming.subjects import kind_of
-from keepsight.naming.suspicion import Glance, is_jump
 from keepsight.naming.visits import Visit, find_visits, name_stability
 from keepsight.types import Array
 from keepsight.video.frame import Frame
@@ -46,6 +45,8 @@ class Naming:
     ) -> None:
         self._known = known = Known(gallery_path, embedder, device)
         self.names, self.classes, self.fingerprint = known.names, known.detectable, known.fingerprint
+        model, _, digest = known.embedder.fingerprint.partition("@")
+        self.hashes = {model: digest}
         self._namer = Namer(known.matcher, known.embed)
         self._frames = frames
         self._evidence, self._thumbnails = Evidence(spool_folder), Thumbnails(spool_folder)
@@ -101,25 +102,12 @@ class Naming:
             own = self._class_ids[rows["name"]]
             rows["class_id"] = np.where(own >= 0, own, rows["class_id"])
 
-    def _pin(self, windows: list[Window], chunks: Chunks) -> dict[Window, int]:
-        """Decode again to find the frame, in each window, at which the box's look jumps."""
-        if not windows or not self._frames:
-            return {}
-        waiting, end = sorted(windows, key=lambda window: -window.before), max(window.after for window in windows)
-        looks: dict[Window, list[tuple[int, Glance]]] = {}
-        pinned = {}
-        for frame, rows in with_rows(takewhile(lambda frame: frame.number <= end, self._frames()), chunks()):
-            while waiting and waiting[-1].before <= frame.number:
-                looks[waiting.pop()] = []
-            if not looks:
-                continue
-            glance = glancer(frame)
-            for window in list(looks):
-                if len(boxes := rows["box"][rows["id"] == window.track]) and (look := glance(boxes[0])):
-                    looks[window].append((frame.number, look))
-                if window.after <= frame.number and (found := _jump_frame(looks.pop(window))):
-                    pinned[window] = found
-        return pinned
+    def _pin(self, windows: list[Window], chunks: Chunks) -> dict[Window, tuple[int, int]]:
+        return (
+            pin_changes(windows, with_rows(self._frames(), chunks()), self._known.embed)
+            if self._frames and windows
+            else {}
+        )
 
     def _confirmed_thumbnails(self, chunks: Chunks) -> dict[int, list[Thumbnail]]:
         """Those whose box has that name in the final rows."""
@@ -141,12 +129,3 @@ class Naming:
         name = self.names[visit.name]
         with open_gallery(self._known.path) as gallery:
             return gallery.crop(next(e.photo for e in self._known.entries if e.name == name and not e.negative))
-
-
-def _jump_frame(looks: list[tuple[int, Glance]]) -> int | None:
-    """The frame whose look differs from the one before far more than the others do."""
-    jumps = np.array([now.jump(before) for (_, before), (_, now) in pairwise(looks)])
-    if not len(jumps):
-        return None
-    best = int(jumps.argmax())
-    return looks[best + 1][0] if is_jump(jumps[best], np.delete(jumps, best).max(initial=0) * 0.6) else None

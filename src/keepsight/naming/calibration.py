@@ -8,9 +8,11 @@ import math
 import numpy as np
 
 from keepsight.naming.fusion import CANDIDATE
+from keepsight.naming.neighbours import SHORTLIST
 from keepsight.types import Array
 
-_PRIOR_REACH, _ONE_PHOTO_EXTRA = 0.067, 0.04
+_PRIOR_REACH, _ONE_PHOTO_EXTRA = 0.067, 0.042
+_GROWTH = 0.1
 _REACH_PER_GAP, _WIDE_GAP_SLOPE = (0.195, 0.33), 0.95
 _PAIR_CAUTION = 0.25
 _NEAR_COPY = 0.93
@@ -39,10 +41,12 @@ def reaches(photos: Array, gap: float | None, scale: float = 1.0) -> Array:
     """Each individual's reach, from its number of distinct `photos`.
 
     The prior suits animals that look different, such as cats. One photo lies further from strangers than the best of
-    many does, so it reaches a little further. The gallery draws the reach in if its own individuals look alike: `gap`
+    many does, so it reaches a little further, as do all when more individuals add to every distance.
+
+    The gallery draws the reach in if its own individuals look alike: `gap`
     is the usual 1 - cosine between a photo and the nearest other individual, if there is another.
     """
-    prior = scale * (_PRIOR_REACH + _ONE_PHOTO_EXTRA / photos)
+    prior = scale * (np.clip(len(photos), 2, SHORTLIST) / 5) ** _GROWTH * (_PRIOR_REACH + _ONE_PHOTO_EXTRA / photos)
     if gap is None:
         return prior
     few = 1 - _PAIR_CAUTION / max(1, len(photos) - 1) ** 2  # two individuals may differ by luck

@@ -7,7 +7,7 @@ from keepsight.types import Array, Image
 
 MIN_SIDE = 24
 """Pixels: a crop needs the area of a square of this side, and half of it across."""
-MIN_SHARPNESS = 0.17
+MIN_SHARPNESS = 0.35
 
 _JUDGED_SIDE = 96
 _REBLUR = 7

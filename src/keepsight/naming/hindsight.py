@@ -68,9 +68,9 @@ def matches_by_track(evidence: Iterable[Array], chunks: Chunks, gap: float | Non
 
 
 def find_pieces(
-    matches: Mapping[int, Array], pin: Callable[[list[Window]], Mapping[Window, int]]
+    matches: Mapping[int, Array], pin: Callable[[list[Window]], Mapping[Window, tuple[int, int]]]
 ) -> dict[int, list[Piece]]:
-    """Each track's pieces. `pin` gives the frame of the change in those windows where it can tell."""
+    """Each track's pieces. `pin` narrows windows to the old body's last frame and the new one's first."""
     pieces: dict[int, list[Piece]] = {}
     windows: dict[Window, Piece] = {}
     for track, own in matches.items():
@@ -85,8 +85,8 @@ def find_pieces(
             windows[window] = Piece(window.before + 1, window.after, stretch.name, stretch.score, body)
             pieces[track].append(windows[window])
             known = stretch.name if changed or stretch.name >= 0 else known
-    for window, frame in pin([window for window in windows if window.after > window.before + 1]).items():
-        windows[window].first = windows[window].named_from = frame
+    for window, (last, first) in pin([window for window in windows if window.after > window.before + 1]).items():
+        windows[window].first, windows[window].named_from = last + 1, first
     return pieces
 
 

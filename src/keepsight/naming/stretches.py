@@ -43,7 +43,9 @@ def find_stretches(matches: Array) -> list[Stretch]:
     labels = _best_path(matches, scores)
     sure = [(start, stop, labels[start]) for start, stop in _runs(labels) if labels[start] >= 0]
     labels[:] = -1
-    sure = [(start, stop, label) for start, stop, label in sure if _convincing(scores[start:stop, label])]
+    sure = [
+        (start, stop, label) for start, stop, label in sure if _convincing(scores[start:stop, label], matches, start)
+    ]
     for start, stop, label in sure:
         labels[start:stop] = label
     for start, stop, label in sure:
@@ -76,9 +78,11 @@ def _best_path(matches: Array, scores: Array) -> Array:
     return np.where(path == states[-1], -1, path)
 
 
-def _convincing(scores: Array) -> bool:
-    """One lucky match does not name a long stretch."""
-    passed = int((scores >= CANDIDATE).sum())
+def _convincing(scores: Array, matches: Array, start: int) -> bool:
+    """One lucky match does not name a long stretch, nor does one that the next contradicts at once."""
+    passed, seconds = int((scores >= CANDIDATE).sum()), np.diff(matches["time"][start : start + 2])
+    if len(scores) == 1:
+        return passed == 1 and bool((seconds > State.Unknown.value - 0.02).all())
     return passed >= max(min(2, len(scores) / 2), len(scores) / 10) or bool(scores.max() >= LOCK and len(scores) < 10)
 
 
