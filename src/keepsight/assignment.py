@@ -2,7 +2,7 @@
 
 The solver is the shortest augmenting path method on the allowed pairs only. A search never leaves the group of rows
 and columns that compete with each other, so a frame of many well-separated objects costs time in proportion to their
-number. Both public functions can be called from Python and from other Numba code.
+number. The public functions can be called from Python and from other Numba code.
 """
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from keepsight.jit import kernel
 
 UNPAIRED = -1
+PAIRS_PER_ROW = 16
 
 # The dual price of a column, and the scratch values of the search that last reached it.
 _COLUMN = np.dtype(
@@ -59,6 +60,21 @@ def assign_sparse(starts: np.ndarray, columns: np.ndarray, gains: np.ndarray, co
         if starts[row + 1] > starts[row]:
             _add_row(row, starts, columns, gains, state, reached, chosen)
     return chosen
+
+
+@kernel(inline="always")
+def offer(starts: np.ndarray, columns: np.ndarray, gains: np.ndarray, row: int, column: int, gain: float) -> None:
+    """Add a pair to the last row so far of the lists for `assign_sparse`. A row keeps its best `PAIRS_PER_ROW`."""
+    place = starts[row + 1]
+    if place - starts[row] < PAIRS_PER_ROW:
+        starts[row + 1] += 1
+        gains[place] = -np.inf
+    else:
+        place -= 1
+        for other in range(starts[row], starts[row + 1]):
+            place = other if gains[other] < gains[place] else place
+    if not gain < gains[place]:
+        columns[place], gains[place] = column, gain
 
 
 @kernel

@@ -4,18 +4,15 @@ A filter is one record of an array of `FILTER`. The functions work in place, fro
 consistent units of length and time.
 """
 
-from typing import Any
-
 import numpy as np
 
 from keepsight.jit import kernel
+from keepsight.tracking.compiled import Record
 
 FILTER = np.dtype(
     [("position", "f8"), ("velocity", "f8"), ("position_var", "f8"), ("covariance", "f8"), ("velocity_var", "f8")],
     align=True,
 )
-
-Record = Any  # one element of a structured array, whose fields compiled code reads as attributes
 
 
 @kernel
@@ -46,3 +43,14 @@ def correct(state: Record, position: float, variance: float) -> float:
     state.covariance *= 1 - position_gain
     state.position_var *= 1 - position_gain
     return innovation
+
+
+@kernel
+def look_back(state: Record, step: float, predicted: Record, smoothed: Record) -> None:
+    """Improve a position and velocity by the `smoothed` ones a `step` later, for which `state` had `predicted`."""
+    position, velocity = smoothed.position - predicted.position, smoothed.velocity - predicted.velocity
+    determinant = predicted.position_var * predicted.velocity_var - predicted.covariance**2
+    first = (predicted.velocity_var * position - predicted.covariance * velocity) / determinant
+    second = (predicted.position_var * velocity - predicted.covariance * position) / determinant + step * first
+    state.position += state.position_var * first + state.covariance * second
+    state.velocity += state.covariance * first + state.velocity_var * second

@@ -1,53 +1,79 @@
-"""What a tracker remembers, as structured arrays that compiled code reads by field name."""
+"""What a tracker remembers, as structured arrays that compiled code reads by field name. Times are in seconds."""
 
 import numpy as np
 
-from keepsight.boxes import Box, corners
-from keepsight.jit import kernel
-from keepsight.tracking.kalman import FILTER, Record
+from keepsight.boxes import Box
+from keepsight.tracking.compiled import Record, helper
+from keepsight.tracking.motion import MOTION
+from keepsight.tracking.noise import NOISE
+from keepsight.tracking.scores import SCALE
+from keepsight.tracking.votes import BALLOT
 
-X, Y, WIDTH, HEIGHT = range(4)
-BALLOT = 4  # classes for which one track keeps votes
-MIN_SIZE = 1e-6  # keeps empty boxes out of denominators
+NONE = -1
+
+DETECTION = np.dtype(
+    [
+        ("box", "f8", 4),
+        ("score", "f8"),
+        ("confidence", "f8"),  # the score on the common scale
+        ("class_id", "i8"),
+        ("index", "i8"),  # its row in the input
+        ("track", "i8"),  # the place of the track that took it, or NONE
+        ("gain", "f8"),  # of that match
+        ("rival_gain", "f8"),  # the best that another track offered
+    ],
+    align=True,
+)
 
 TRACK = np.dtype(
     [
-        ("axes", FILTER, 4),
-        ("innovation", "f8", 4),  # the last one of each axis, in standard deviations
+        ("motion", MOTION),
+        ("ballot", BALLOT),
+        ("detection", DETECTION),  # the last one that it took
+        ("offset", "f8", 4),  # from the filters' corners to the ones that are reported
         ("serial", "i8"),  # counts every track ever started
         ("id", "i8"),  # counts confirmed tracks; 0 until this one is
-        ("hits", "i8"),
-        ("misses", "i8"),  # detector runs since the last hit
-        ("index", "i8"),  # its detection in the latest frame, or -1
+        ("misses", "i8"),  # detector runs since the last match
         ("born", "f8"),
         ("seen", "f8"),
-        ("score", "f8"),
-        ("evidence", "f8"),
-        ("class_id", "f8"),
-        ("classes", "f8", BALLOT),
-        ("votes", "f8", BALLOT),
+        ("evidence", "f8"),  # that it is a real object
+        ("behind", "f8"),  # the share of it that nearer objects have lately covered
+        ("covered", "f8"),  # the share of it that any other object covers now
+        ("blinking", "?"),  # it went undetected in plain view a moment ago
     ],
     align=True,
 )
 
 SCENE = np.dtype(
     [
+        ("noise", NOISE),
+        ("scale", SCALE),
+        ("field", "f8", 4),  # the box around all tracks so far, which stands in for the image's borders
+        ("flow", "f8", 2),  # the tracks' mean velocity, in heights per second
+        ("losses", "f8"),  # recent times that a track in plain view went undetected
+        ("returns", "f8"),  # and how many of those were soon over
         ("time", "f8"),
-        ("count", "i8"),
+        ("detected", "f8"),  # when the detector last found anything
+        ("interval", "f8"),  # from then to the latest detector run
+        ("count", "i8"),  # the live tracks are the first so many, oldest first
         ("serials", "i8"),
         ("ids", "i8"),
-        ("updates", "i8"),
-        ("agility", "f8", 4),
         ("max_lost", "f8"),
         ("per_class", "?"),
+        ("running", "?"),  # False before the first detections of a shot
+        ("coasting", "?"),  # the latest frame had no detector run
     ],
     align=True,
 )
 
 
-@kernel
-def track_box(track: Record) -> Box:
-    """Return the corners of the track's estimate."""
-    axes = track.axes
-    width, height = max(axes[WIDTH].position, MIN_SIZE), max(axes[HEIGHT].position, MIN_SIZE)
-    return corners(axes[X].position, axes[Y].position, width, height)
+@helper
+def corners_of(record: Record) -> Box:
+    """A record's `box` as a tuple."""
+    return record.box[0], record.box[1], record.box[2], record.box[3]
+
+
+@helper
+def is_followed(track: Record) -> bool:
+    """Whether a track is confirmed and was matched when the detector last ran."""
+    return track.id > 0 and track.misses == 0

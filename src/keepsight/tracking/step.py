@@ -1,98 +1,118 @@
-"""One frame of tracking: predict, match, correct, start and end tracks."""
+"""One frame of tracking, with detections or without."""
 
 import numpy as np
 
-from keepsight.assignment import assign
-from keepsight.boxes import Box, box_at, iou
 from keepsight.jit import kernel
-from keepsight.tracking import kalman
-from keepsight.tracking.kalman import Record
-from keepsight.tracking.state import BALLOT, MIN_SIZE, track_box
+from keepsight.tracking import camera, life, matching
+from keepsight.tracking.compiled import Record, helper
+from keepsight.tracking.grid import make_grid
+from keepsight.tracking.inputs import is_valid
+from keepsight.tracking.motion import advance, centre_and_size, estimate, slow_down
+from keepsight.tracking.noise import X, Y, retune
+from keepsight.tracking.results import reported_box, table_of
+from keepsight.tracking.scores import confidence_of, note_score
+from keepsight.tracking.state import DETECTION, is_followed
 
-JITTER = 0.05
+INVALID = -1
+_LEAST_SCORE = 0.0999  # weaker detections are ignored
+FLOW_SHARE = 0.8  # how far optical flow pulls a predicted centre
+FLOW_SECONDS = 0.3  # how long it takes to pull the velocity
+_LEAST_SIZE = 1e-6
 
 
 @kernel
-def measure(box: Box) -> Box:
-    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, max(box[2] - box[0], MIN_SIZE), max(box[3] - box[1], MIN_SIZE)
+def update(
+    scenes: np.ndarray, tracks: np.ndarray, boxes: np.ndarray, time: float, likeness: np.ndarray
+) -> tuple[np.ndarray, int]:
+    """Track one frame's N x 5 or 6 boxes. `tracks` has room for N more. Return the result and the number of tracks.
 
-
-@kernel
-def advance(scenes: np.ndarray, tracks: np.ndarray, time: float) -> None:
+    `likeness` is empty, or a gain for each track and box. If a box is invalid, nothing changes and the number is -1.
+    """
     scene = scenes[0]
-    for track in tracks[: scene.count]:
-        for axis in range(4):
-            size = track.axes[2 + axis % 2].position
-            kalman.predict(track.axes[axis], time - scene.time, scene.agility[axis] * size**2)
-        track.index = -1
+    if not is_valid(boxes):
+        return np.empty((0, 8), np.float64), INVALID
+    _predict(scene, tracks, time)
+    if not scene.running:
+        scene.detected = time
+    scene.interval, scene.coasting = time - scene.detected, False
+    found, centres = _read(scene, boxes)
+    grid = make_grid(centres)
+    pairs = matching.match(scene, tracks, found, grid, likeness)
+    if camera.undo_jolt(scene, tracks, found, grid):
+        pairs = matching.match(scene, tracks, found, grid, likeness)
+    matching.note_occlusion(scene, tracks, found, pairs)
+    life.count_misses(scene, tracks, found)
+    camera.follow_drift(scene, tracks, found)
+    life.continue_tracks(scene, tracks, found)
+    retune(scene.noise, scene.interval)
+    life.start_tracks(scene, tracks, found, grid)
+    life.end_tracks(scene, tracks, len(boxes) == 0)
+    if len(boxes):  # files of detections often cover only some frames, so a blank one says little
+        scene.detected = time
+    scene.running = True
+    return table_of(scene, tracks, False), scene.count
+
+
+@kernel
+def coast(scenes: np.ndarray, tracks: np.ndarray, flowed: np.ndarray, time: float, affine: np.ndarray) -> np.ndarray:
+    """Move on without detections. `flowed` is empty, or where optical flow took each box of the last result."""
+    scene = scenes[0]
+    seconds, row = time - scene.time, 0
+    for place in range(scene.count):
+        track = tracks[place]
+        before, reported = estimate(track.motion), centre_and_size(reported_box(track))
+        camera.warp(track, affine)
+        _predict_track(scene, track, seconds)
+        if is_followed(track) and row < len(flowed):
+            for axis in range(2):
+                moved = (flowed[row, axis] + flowed[row, axis + 2]) / 2 - reported[axis]
+                _pull(track.motion.axes[axis], before[axis] + moved, seconds)
+            row += 1
+    scene.time, scene.coasting = time, True
+    return table_of(scene, tracks, False)
+
+
+@helper
+def _pull(state: Record, position: float, seconds: float) -> None:
+    if np.isfinite(position):
+        error = position - state.position
+        state.position += FLOW_SHARE * error
+        state.velocity += error / (seconds + FLOW_SECONDS)
+
+
+@helper
+def _predict(scene: Record, tracks: np.ndarray, time: float) -> None:
+    for place in range(scene.count):
+        _predict_track(scene, tracks[place], time - scene.time)
     scene.time = time
 
 
-@kernel
-def correct(track: Record, box: Box) -> None:
-    values = measure(box)
-    for axis in range(4):
-        kalman.correct(track.axes[axis], values[axis], (JITTER * values[2 + axis % 2]) ** 2)
+@helper
+def _predict_track(scene: Record, track: Record, seconds: float) -> None:
+    if track.misses:
+        slow_down(track.motion, scene.noise, seconds)
+    advance(track.motion, scene.noise, seconds)
 
 
-@kernel
-def vote(track: Record, class_id: float, weight: float) -> None:
-    place = best = 0
-    for i in range(BALLOT):
-        if track.classes[i] == class_id:
-            place = i
-            break
-        if track.votes[i] < track.votes[place]:
-            place = i
-    track.classes[place] = class_id
-    track.votes[place] += weight
-    for i in range(BALLOT):
-        if track.votes[i] > track.votes[best]:
-            best = i
-    track.class_id = track.classes[best]
+@helper
+def _read(scene: Record, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The detections that are worth matching, and their centres."""
+    for row in range(len(boxes)):
+        note_score(scene.scale, boxes[row, 4], _class_of(boxes, row))
+    found, centres, count = np.empty(len(boxes), DETECTION), np.empty((len(boxes), 2), np.float64), 0
+    for row in range(len(boxes)):
+        left, top, right, bottom, score = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3], boxes[row, 4]
+        if score >= _LEAST_SCORE and min(right - left, bottom - top) > _LEAST_SIZE:
+            detection = found[count]
+            for edge in range(4):
+                detection.box[edge] = boxes[row, edge]
+            detection.score, detection.confidence = score, confidence_of(scene.scale, score, _class_of(boxes, row))
+            detection.class_id, detection.index = _class_of(boxes, row), row
+            centres[count, X], centres[count, Y] = (left + right) / 2, (top + bottom) / 2
+            count += 1
+    return found[:count], centres[:count]
 
 
-@kernel
-def step(scenes: np.ndarray, tracks: np.ndarray, boxes: np.ndarray, time: float) -> None:
-    scene = scenes[0]
-    advance(scenes, tracks, time)
-    gain = np.empty((len(boxes), scene.count))
-    for i in range(len(boxes)):
-        for j in range(scene.count):
-            track = tracks[j]
-            value = iou(box_at(boxes, i), track_box(track)) - 0.1 - 0.3 * max(0.6 - boxes[i, 4], 0.0)
-            if track.class_id != boxes[i, 5]:
-                value -= 2.0 if scene.per_class else 0.4
-            gain[i, j] = value * (1.0 if track.id else 0.5)
-    chosen = assign(gain, 0.0)
-    for i in range(len(boxes)):
-        if chosen[i] >= 0:
-            track = tracks[chosen[i]]
-            correct(track, box_at(boxes, i))
-        elif boxes[i, 4] >= 0.5:
-            track = tracks[scene.count]
-            scene.count += 1
-            scene.serials += 1
-            track.serial, track.id, track.hits, track.born = scene.serials, 0, 0, time
-            values = measure(box_at(boxes, i))
-            for axis in range(4):
-                size = values[2 + axis % 2]
-                kalman.start(track.axes[axis], values[axis], (JITTER * size) ** 2, size**2)
-                track.votes[axis] = 0.0
-        else:
-            continue
-        track.index, track.seen, track.score, track.misses = i, time, boxes[i, 4], -1
-        track.hits += 1
-        vote(track, boxes[i, 5], track.score)
-        if track.id == 0 and (track.hits > 1 or scene.updates == 0):
-            scene.ids += 1
-            track.id = scene.ids
-    kept = 0
-    for j in range(scene.count):
-        track = tracks[j]
-        track.misses += 1
-        if track.misses == 0 or (track.id and time - track.seen <= scene.max_lost):
-            tracks[kept] = track
-            kept += 1
-    scene.count = kept
-    scene.updates += 1
+@helper
+def _class_of(boxes: np.ndarray, row: int) -> int:
+    return int(boxes[row, 5]) if boxes.shape[1] > 5 else 0

@@ -1,0 +1,136 @@
+"""Moves the tracks with the camera: by a motion measured in the pixels, or by the one that the boxes share."""
+
+import math
+
+import numpy as np
+
+from keepsight.boxes import Box, corners, iou
+from keepsight.tracking.compiled import Record, helper
+from keepsight.tracking.grid import Grid, find_near
+from keepsight.tracking.motion import box_of, centre_and_size, estimate, size_along, variance_of
+from keepsight.tracking.noise import HEIGHT, WIDTH, X, Y
+from keepsight.tracking.state import NONE, corners_of, is_followed
+
+DRIFT_SHARE = 0.45  # of the matched tracks' common error, how much the unmatched ones are moved by
+DRIFT_VELOCITY = 0.14
+DRIFT_DOUBT = 2.6  # with this many matched tracks, half of their common error is believed
+JOLT_FIT = 0.4  # a mean squared IoU below this suggests that the camera jumped
+_JOLT_TRIALS = 4  # tracks whose possible moves are tried on the rest
+_JOLT_WITNESSES = 32
+_JOLT_CONFIDENCE = 0.2
+
+
+@helper
+def warp(track: Record, affine: np.ndarray) -> None:
+    """Apply a 2 x 3 transform of the image to a track."""
+    motion, across, down = track.motion, track.motion.axes[X], track.motion.axes[Y]
+    x, y, below = across.position, down.position, motion.foot - down.position
+    shift(
+        track,
+        affine[0, 0] * x + affine[0, 1] * y + affine[0, 2] - x,
+        affine[1, 0] * x + affine[1, 1] * y + affine[1, 2] - y,
+    )
+    across.velocity, down.velocity = (
+        affine[0, 0] * across.velocity + affine[0, 1] * down.velocity,
+        affine[1, 0] * across.velocity + affine[1, 1] * down.velocity,
+    )
+    zoom = math.sqrt(abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0]))
+    motion.axes[WIDTH].position *= zoom
+    motion.axes[HEIGHT].position *= zoom
+    motion.foot, motion.height = down.position + below * zoom, motion.height * zoom
+
+
+@helper
+def shift(track: Record, x: float, y: float) -> None:
+    track.motion.axes[X].position += x
+    track.motion.axes[Y].position += y
+    track.motion.foot += y
+
+
+@helper
+def follow_drift(scene: Record, tracks: np.ndarray, found: np.ndarray) -> None:
+    """Move the unmatched tracks by the error that the matched ones have in common."""
+    x, y = _common_error(scene, tracks, found, X), _common_error(scene, tracks, found, Y)
+    for place in range(scene.count):
+        track = tracks[place]
+        if track.misses:
+            shift(track, DRIFT_SHARE * x, DRIFT_SHARE * y)
+            track.motion.axes[X].velocity += DRIFT_VELOCITY * x / (scene.interval + 0.2)
+            track.motion.axes[Y].velocity += DRIFT_VELOCITY * y / (scene.interval + 0.2)
+
+
+@helper
+def _common_error(scene: Record, tracks: np.ndarray, found: np.ndarray, axis: int) -> float:
+    total = weights = count = 0.0
+    for place in range(len(found)):
+        detection = found[place]
+        if detection.track == NONE:
+            continue
+        track = tracks[detection.track]
+        if track.motion.hits > 2 and track.seen == scene.detected:
+            measured, state = centre_and_size(corners_of(detection)), track.motion.axes[axis]
+            error, unit = measured[axis] - state.position, size_along(measured, axis) * scene.noise.jitter[axis]
+            weight = 1 / ((state.position_var + variance_of(detection.confidence)) * unit**2 + 0.1 * error**2)
+            total, weights, count = total + weight * error, weights + weight, count + 1
+    return total / weights * count / (count + DRIFT_DOUBT) if count > 1 else 0.0
+
+
+@helper
+def undo_jolt(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid) -> bool:
+    """If the matches are poor and one shift of all tracks would make them good, apply it and return True."""
+    followed = fit = 0.0
+    for place in range(scene.count):
+        followed += is_followed(tracks[place])
+    for place in range(len(found)):
+        if found[place].track != NONE and is_followed(tracks[found[place].track]):
+            fit += iou(corners_of(found[place]), box_of(tracks[found[place].track].motion)) ** 2
+    if followed < 2 or fit > JOLT_FIT * followed:
+        return False
+    x, y = _best_shift(scene, tracks, found, grid, 1 + 1.5 * fit * min(_JOLT_WITNESSES / followed, 1.0))
+    for place in range(scene.count):
+        shift(tracks[place], x, y)
+    return x != 0 or y != 0
+
+
+@helper
+def _best_shift(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, needed: float) -> tuple[float, float]:
+    """Try the moves that take a few tracks onto detections of their shape, for the one with the most support."""
+    near, scratch = np.empty(len(found), np.int64), np.empty(len(found), np.int64)
+    best, trials = (0.0, 0.0), 0
+    for place in range(scene.count):
+        if trials == _JOLT_TRIALS or not is_followed(tracks[place]):
+            continue
+        trials += 1
+        x, y, width, height = estimate(tracks[place].motion)
+        reach = 4 * max(width, height)
+        for candidate in range(min(find_near(grid, x, y, reach, reach, near), 100)):
+            detection = found[near[candidate]]
+            to_x, to_y, _, _ = centre_and_size(corners_of(detection))
+            if _overlap(corners(to_x, to_y, width, height), detection) > 0.6:
+                support = _support(scene, tracks, found, grid, to_x - x, to_y - y, scratch)
+                if support > needed:
+                    best, needed = (to_x - x, to_y - y), support
+    return best
+
+
+@helper
+def _support(
+    scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, by_x: float, by_y: float, near: np.ndarray
+) -> float:
+    """The sum of the squared IoUs that tracks would have with their best detections after a shift."""
+    total, witnesses = 0.0, 0
+    for place in range(scene.count):
+        if witnesses == _JOLT_WITNESSES:
+            break
+        if is_followed(tracks[place]):
+            x, y, width, height = estimate(tracks[place].motion)
+            best = 0.0
+            for candidate in range(find_near(grid, x + by_x, y + by_y, width, height, near)):
+                best = max(best, _overlap(corners(x + by_x, y + by_y, width, height), found[near[candidate]]))
+            total, witnesses = total + best**2, witnesses + 1
+    return total
+
+
+@helper
+def _overlap(box: Box, detection: Record) -> float:
+    return iou(box, corners_of(detection)) if detection.confidence > _JOLT_CONFIDENCE else 0.0
