@@ -48,19 +48,28 @@ def ray_session(address: str) -> Iterator[Any]:
             return
         if address not in ("local", "auto"):
             _check_reachable(address)
-        try:
-            options = NODE if address == "local" else {}
-            ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL, **options)
-        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-            ray.shutdown()
-            raise SetupError(
-                f"cannot use the Ray cluster {address!r} ({describe(error)[:300]}): run this on one of its nodes, "
-                "with the same versions of Python and Ray"
-            ) from error
-        try:
-            yield ray
-        finally:
-            ray.shutdown()
+        # Ray prints its news, such as a worker's death, on standard output, where it would spoil --json.
+        with mock.patch("ray._private.worker.print_to_stdstream", _log_news):
+            try:
+                _connect(ray, address)
+                yield ray
+            finally:
+                ray.shutdown()
+
+
+def _connect(ray: Any, address: str) -> None:
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL, **(NODE if address == "local" else {}))
+    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        raise SetupError(
+            f"cannot use the Ray cluster {address!r} ({describe(error)[:400]}): run this on one of its nodes, "
+            "with the same versions of Python and Ray"
+        ) from error
+
+
+def _log_news(news: dict[str, Any], **_: object) -> None:
+    for line in news["lines"]:
+        logging.getLogger("keepsight").warning("Ray: %s", line.splitlines()[0].partition(". ")[0])
 
 
 def _check_reachable(address: str) -> None:

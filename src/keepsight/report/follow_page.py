@@ -1,5 +1,6 @@
 """The page of `follow`: confidence over time, with the stretches in which the target was lost."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -18,42 +19,58 @@ _LISTED = 500
 _LINES = 65_536
 
 
+class Target:
+    """One followed target's confidence, thinned, and its lost stretches. It takes its rows a piece at a time."""
+
+    def __init__(self) -> None:
+        self.frames, self.confidence_sum = 0, 0.0
+        self.points = np.empty((0, 2))
+        self.lost: list[list[float]] = []
+        self.is_lost = False
+
+    def add(self, times: Array, confidence: Array, observed: Array) -> None:
+        self.frames, self.confidence_sum = self.frames + len(times), self.confidence_sum + confidence.sum()
+        for index in np.flatnonzero(np.diff(observed == 0, prepend=self.is_lost)).tolist():
+            if observed[index]:
+                self.lost[-1][1] = times[index]
+            else:
+                self.lost.append([times[index], np.inf])
+        self.is_lost = not observed[-1]
+        self.points = _lowest(np.concatenate([self.points, np.column_stack([times, confidence])]))
+
+    def describe(self, start: float, end: float) -> dict[str, Any]:
+        lost = np.minimum(np.reshape(self.lost, (-1, 2)), end)
+        lengths = lost[:, 1] - lost[:, 0]
+        return {
+            "mean": self.confidence_sum / self.frames,
+            "curve": " ".join(f"{time - start:.3f},{1 - value:.3f}" for time, value in self.points.tolist()),
+            "lost": lost[np.sort(np.argsort(-lengths)[:_LISTED])].tolist(),
+            "lost_count": len(lost),
+            "lost_seconds": lengths.sum(),
+            "held": max(0, 1 - lengths.sum() / max(end - self.points[0, 0], 1e-9)),
+            "ends_lost": self.is_lost,
+        }
+
+
 def describe(run: Run) -> dict[str, Any]:
     """The values for follow.html."""
-    first, last, frames, total = np.inf, 0.0, 0, 0.0
-    step = 1 / run.result["fps"]
-    lost: list[list[float]] = []
-    kept = np.empty((0, 2))
-    was_lost = False
-    for times, confidence, observed in _rows(run.folder):
-        first, last = min(first, times[0]), times[-1] + step
-        frames, total = frames + len(times), total + confidence.sum()
-        for index in np.flatnonzero(np.diff(observed == 0, prepend=was_lost)).tolist():
-            if observed[index]:
-                lost[-1][1] = times[index]
-            else:
-                lost.append([times[index], np.inf])
-        was_lost = not observed[-1]
-        kept = _lowest(np.concatenate([kept, np.column_stack([times, confidence])]))
-    first = min(first, last)
-    stretches = np.minimum(np.reshape(lost, (-1, 2)), last)
-    lengths = stretches[:, 1] - stretches[:, 0]
+    targets: dict[int, Target] = defaultdict(Target)
+    for rows in _rows(run.folder):
+        for track in np.unique(rows[0]):
+            targets[int(track)].add(*rows[1:, rows[0] == track])
+    own, end = videos(run), run.result["duration"]
+    start = own[0]["start"] if own else min(run.info["settings"]["start"], end)
+    size = run.result["width"], run.result["height"]
     return {
-        "player": {"videos": videos(run, first) or source_video(run), "start": first, "end": last},
-        "frames": frames,
-        "half_frame": step / 2,
-        "mean": total / frames if frames else None,
-        "curve": " ".join(f"{time - first:.3f},{1 - value:.3f}" for time, value in kept.tolist()),
-        "lost": stretches[np.sort(np.argsort(-lengths)[:_LISTED])].tolist(),
-        "lost_count": len(stretches),
-        "lost_seconds": lengths.sum(),
-        "ends_lost": was_lost,
+        "player": {"videos": own or source_video(run), "size": size, "start": start, "end": end},
+        "half_frame": 0.5 / run.result["fps"],
+        "targets": {track: target.describe(start, end) for track, target in targets.items()},
     }
 
 
 def _rows(folder: Path) -> Iterator[Array]:
-    """The times, scores and `observed` of all the run's tables, a piece at a time."""
-    columns = [COLUMNS.index(name) for name in ("time", "score", "observed")]
+    """The ids, times, scores and `observed` of all the run's tables, a piece at a time."""
+    columns = [COLUMNS.index(name) for name in ("id", "time", "score", "observed")]
     for path in [folder / "tracks.csv", *natural_order(folder.glob("tracks-*.csv"))]:
         with path.open(encoding="utf-8") as file:
             file.readline()

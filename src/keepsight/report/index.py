@@ -23,7 +23,7 @@ def has_index(out: Path) -> bool:
 
 
 def write_index(out: Path, failed: Mapping[str, str]) -> Path | None:
-    """Write the page and the table, with the sources that `failed` and why. Returns the page, unless no run is there."""
+    """Write the page and the table, with the sources that `failed` and why. Returns the page, if there is a run."""
     from keepsight.report.html import write_page
 
     if not (runs := list(_runs(out))):

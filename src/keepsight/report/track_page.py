@@ -49,6 +49,7 @@ def describe(run: Run, overview: Overview) -> dict[str, Any]:
     player = {
         "videos": own or source_video(run),
         "annotated": bool(own),
+        "draws": True,
         "poster": data_url(overview.thumbnails.poster),
         "size": size if all(size) else overview.samples["box"][:, 2:].max(axis=0, initial=16).round().tolist(),
         "start": 0,
@@ -103,6 +104,8 @@ def _enrol_command(run: Run, overview: Overview) -> str | None:
     """The command that enrols a track of this run, up to where the track's id goes."""
     if "fingerprint" not in run.info["inputs"]["source"]:
         return None  # A live source's clean frames are not kept.
+    if run.info["status"] != "finished" and Path(run.info["folder"]).exists():
+        return None  # That folder may keep an earlier run, whose ids are not these.
     gallery = Path(overview.gallery or "my.gallery").resolve()
     words = ["keepsight", "gallery", "add", str(gallery), run.info["folder"], "--track"]
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -80,6 +80,7 @@ class Player {
   withoutVideo(why) {
     [this.videos, this.annotated, this.video.hidden] = [[], false, true];
     $(".transport", this.figure).hidden = false;
+    $(".stage", this.figure).hidden = !this.draws;
     $(".why", this.figure).textContent = why;
     this.watch(time => $(".now", this.figure).value = `${clock(time, true)} / ${clock(this.end)}`);
     this.tell(this.time);
