@@ -19,6 +19,7 @@ class Follower:
 
     def __init__(self, method: str = "fast") -> None:
         self.method, self.settings, self.confidence = method, BICF, 1.0
+        self.hashes: dict[str, str] = {}
 
     def init(self, image: Image, box: Sequence[float]) -> None:
         """Start on the target in ``box``: x, y, width and height in pixels."""

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from keepsight.errors import unknown_choice
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -28,3 +30,11 @@ class Settings:
 
 BICF = Settings()
 BAWCF = replace(BICF, adaptive=True)
+METHODS = {"fast": BICF, "accurate": BICF, "bicf": BICF, "bawcf": BAWCF, "bawcf-cn": BAWCF}
+
+
+def method_settings(method: str) -> Settings:
+    """Return a method's settings."""
+    if (settings := METHODS.get(method.lower().replace("_", "-"))) is None:
+        raise unknown_choice("method", method, METHODS)
+    return settings

@@ -1,0 +1,41 @@
+"""The user's table of which sequences have which attributes, such as occlusion or fast motion."""
+
+import re
+from pathlib import Path
+
+from keepsight.errors import InputError
+from keepsight.formats.follow_folders import sequence_key
+from keepsight.formats.table import Table, read_table
+
+_NAME = ("sequence", "name", "video")
+_LIST = ("attributes", "attribute", "tags")
+_YES, _NO = ("1", "1.0", "1,0", "x", "y", "yes", "true", "✓"), ("", "0", "0.0", "0,0", "-", "n", "no", "false")
+
+
+def read_attributes(path: Path) -> dict[str, set[str]]:
+    """The sequences (as `sequence_key` spells them) that have each attribute.
+
+    Beside `sequence`, the table has a 0 or 1 column for each attribute, or an `attributes` column that lists them.
+    """
+    table = read_table(path, known=_NAME + _LIST)
+    name_column, list_column = table.require(*_NAME), table.find(*_LIST)
+    names = [sequence_key(name) for name in table.texts(name_column)]
+    if list_column is None:
+        columns = [index for index, title in enumerate(table.titles) if title and index != name_column]
+        members = {table.titles[index].strip(): _ticked(table, index, names) for index in columns}
+    else:
+        members, spellings = {}, dict[str, str]()
+        for name, cell in zip(names, table.texts(list_column), strict=True):
+            for word in filter(None, map(str.strip, re.split(r"[,;|]" if re.search(r"[,;|]", cell) else " ", cell))):
+                members.setdefault(spellings.setdefault(word.casefold(), word), set()).add(name)
+    if not any(members.values()):
+        raise InputError(f"{path} gives no sequence an attribute: add a 0 or 1 column for each, or 'attributes'")
+    return members
+
+
+def _ticked(table: Table, column: int, names: list[str]) -> set[str]:
+    cells = [cell.casefold() for cell in table.texts(column)]
+    for row, cell in enumerate(cells):
+        if cell not in _YES + _NO:
+            raise table.error(row, f"column '{table.titles[column]}' holds {cell[:40]!r}, but must be 0 or 1")
+    return {name for name, cell in zip(names, cells, strict=True) if cell in _YES}
