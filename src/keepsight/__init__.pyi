@@ -6,11 +6,13 @@ from .formats.routine import read_routine as read_routine
 from .formats.run import Run as Run
 from .formats.run import read_run as read_run
 from .jobs.arm import drive_arm as drive_arm
+from .jobs.enrol import enrol as enrol
 from .jobs.eval_follow import evaluate_follow as evaluate_follow
 from .jobs.eval_mot import evaluate_mot as evaluate_mot
 from .jobs.eval_motion import evaluate_motion as evaluate_motion
 from .jobs.export import export as export
 from .jobs.follow import follow as follow
+from .jobs.identify import identify as identify
 from .jobs.many import track_many as track_many
 from .jobs.motion import check_routine as check_routine
 from .jobs.motion import learn_routine as learn_routine

@@ -1,5 +1,7 @@
 """Sparse optical flow between two grey images: points, boxes and the camera. Everything is in their pixels."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,7 @@ from keepsight.types import Array, Image
 
 _BOX_GRID = np.array([(x, y) for x in (0.35, 0.5, 0.65) for y in (0.2, 0.35, 0.5, 0.65)])
 """Where a box is sampled: its upper middle, which holds the least background and the fewest swinging limbs."""
+_MARGIN = np.array([-3, -3, 4, 4])
 _CAMERA_GRID = np.array([(x, y) for x in np.linspace(0.06, 0.94, 9) for y in np.linspace(0.08, 0.92, 6)])
 
 
@@ -30,23 +33,33 @@ def camera_motion(before: Image, after: Image) -> Array | None:
 
 
 def scene_motion(before: Image, after: Image, boxes: Array) -> tuple[Array, Array | None]:
-    """Where N x 4 boxes went (NaN where the flow has no answer), and the camera's motion, in one pass."""
+    """Where N x 4 boxes went (NaN where the flow has no sure answer), and the camera's motion, in one pass."""
     inside = boxes[:, None, :2] + _BOX_GRID * (boxes[:, None, 2:] - boxes[:, None, :2])
     around = _CAMERA_GRID * before.shape[1::-1]
-    covered = ((around[:, None] >= boxes[:, :2]) & (around[:, None] <= boxes[:, 2:])).all(axis=2).any(axis=1)
-    around = around[~covered]
-    moved, found = track_points(before, after, np.concatenate([around, inside.reshape(-1, 2)]), window=11)
+    cover = _cover(boxes, before.shape)
+    around, own = around[cover(around) == 0], cover(inside) == 1  # where boxes overlap, a point may be on either
+    moved, found = track_points(before, after, np.concatenate([around, inside[own]]), window=11)
     n = len(around)
-    shifts = _median_shifts(moved[n:].reshape(inside.shape) - inside, found[n:].reshape(inside.shape[:2]))
-    return boxes + np.tile(shifts, 2), _fit_camera(around[found[:n]], moved[:n][found[:n]])
+    shifts = np.full(inside.shape, np.inf)
+    shifts[own] = np.where(found[n:, None], moved[n:] - inside[own], np.inf)
+    return boxes + np.tile(_agreed(shifts), 2), _fit_camera(around[found[:n]], moved[:n][found[:n]])
 
 
-def _median_shifts(shifts: Array, found: Array) -> Array:
-    count = found.sum(axis=1)
-    ordered = np.sort(np.where(found[..., None], shifts, np.inf), axis=1)
-    each = np.arange(len(shifts))
-    median = (ordered[each, (count - 1) // 2] + ordered[each, count // 2]) / 2
-    return np.where(count[:, None] >= 3, median, np.nan)
+def _cover(boxes: Array, shape: tuple[int, ...]) -> Callable[[Array], Array]:
+    """A function that says how many of the boxes lie on or next to each of some points."""
+    counts = np.zeros(shape, np.uint8)
+    for left, top, right, bottom in (boxes + _MARGIN).clip(0, max(shape)).astype(int).tolist():
+        counts[top:bottom, left:right] += 1
+    return lambda points: counts[tuple(points[..., 1 - i].clip(0, shape[i] - 1).astype(int) for i in range(2))]
+
+
+def _agreed(shifts: Array) -> Array:
+    """The median of each box's shifts, which are infinite where unknown, if half of its points are close to that."""
+    count, each = np.isfinite(shifts[..., 0]).sum(axis=1), np.arange(len(shifts))
+    ordered = np.sort(shifts, axis=1)
+    median = np.nan_to_num((ordered[each, (count - 1) // 2] + ordered[each, count // 2]) / 2, posinf=0)
+    close = np.abs(shifts - median[:, None]).sum(axis=2) < 1 + 0.3 * np.abs(median).sum(axis=1, keepdims=True)
+    return np.where(close.mean(axis=1, keepdims=True) >= 0.5, median, np.nan)
 
 
 def _fit_camera(points: Array, moved: Array) -> Array | None:

@@ -105,16 +105,16 @@ class OnlinePass:
             if self.finder.interval and moved is not None:
                 tracks, camera = tracker.coast(sight.time, moved, camera), None
             if sight.found is not None:
-                tracks = tracker.update(sight.found, sight.time, camera=camera)
+                tracks = tracker.update(sight.found, sight.time, camera=camera, embeddings=sight.looks)
             before = sight.grey
             yield sight
 
     def rows(self, sight: Sight) -> Array:
         """The online result for the sight just given, with names."""
-        rows = self.selected(self.tracker.rows(sight.number))
-        if self.naming and sight.frame:
+        rows = self.tracker.rows(sight.number)
+        if self.naming and sight.frame:  # before selecting, since a name also settles the class
             self.naming.update(sight.frame, rows, self.classes, sight.cut)
-        return rows
+        return self.selected(rows)
 
     def selected(self, rows: Array) -> Array:
         """The rows of the wanted classes. Their look-alikes were tracked too, so that the vote could decide."""
@@ -123,11 +123,11 @@ class OnlinePass:
     def _sights(self) -> Iterator[Sight]:
         if self.feed is None:
             return self.finder.replay(self.fps, self.source.length or 0)
-        looks = self.finder.look(self.feed, self.fps, self.feed.live)
+        planned = self.finder.plan(self.feed, self.fps, self.feed.live)
         if self.feed.live:  # working ahead would be delay
-            return self.finder.detect(looks, 0)
+            return self.finder.detect(planned, 0)
         depth = int(np.clip(_BUFFERED_PIXELS / (self.feed.size[0] * self.feed.size[1]), 4, 24))
-        return ahead(self.finder.detect(looks, depth), 4)
+        return ahead(self.finder.detect(planned, depth), 4)
 
     def _naming(self, folder: Path | None) -> "Naming | None":
         if not self.settings.gallery:

@@ -118,12 +118,12 @@ class _Passes:
         from keepsight.tracking.hindsight import revise
 
         individuals, cuts = self.online.settings.individuals, self.timeline.cuts
-        chunks = self._selected(revise(self.raw[:], self.timeline, cuts=cuts, individuals=individuals))
-        if not self.online.naming:
-            return chunks
-        for rows in chunks:
-            self.linked.append(rows)
-        return self.online.naming.revise(self.linked.chunks)
+        chunks = revise(self.raw, self.timeline, cuts=cuts, individuals=individuals, folder=self.draft.folder)
+        if self.online.naming:
+            for rows in chunks:
+                self.linked.append(rows)
+            chunks = self.online.naming.revise(self.linked.chunks)
+        return self._selected(chunks)
 
     def _selected(self, chunks: Iterator[Array]) -> Iterator[Array]:
         """The wanted classes' rows, with ids that count from 1 without holes."""
@@ -171,5 +171,6 @@ class _Passes:
             "videos": self.outputs.videos,
         }
         if online.naming:
+            self.draft.models.update(online.naming.hashes)
             result["naming"] = online.naming.write(self.draft.folder, self.final.chunks)
         return result

@@ -14,17 +14,20 @@ from keepsight.jobs.settings import TrackSettings
 from keepsight.jobs.sources import Source
 from keepsight.models.background import MotionDetector
 from keepsight.models.classes import COCO, class_ids, with_lookalikes
-from keepsight.models.detections import Detector
+from keepsight.models.detections import Detector, Seen
 from keepsight.models.detectors import DEFAULT, load_detector
 from keepsight.models.sizing import AT_ONCE, AutoSize
 from keepsight.threads import TimedPool
+from keepsight.tracking.inputs import as_detections
 from keepsight.types import Array, Image
 from keepsight.video.changes import CutFinder, Pace
 from keepsight.video.frame import Frame, fit
+from keepsight.video.looks import colour_looks
 
 _DETECT_EVERY = 0.25
 _FLOW_SIDE = 640
 _EMPTY_SECONDS = 10
+_MOST_LOOKS = 300
 _NOTHING = np.empty((0, 6))
 
 
@@ -38,6 +41,8 @@ class Sight:
     cut: bool = False
     found: Array | None = None
     """N x 6 detections; None where the detector did not run."""
+    looks: Array | None = None
+    """An embedding of each detection's colours."""
 
 
 class Finder:
@@ -52,6 +57,7 @@ class Finder:
         self.classes = self.detector.classes if self.detector else detections.class_names if detections else ()
         self.hashes = dict(self.detector.hashes) if self.detector else {}
         self.runs = 0
+        self._describes = settings.tracker == "auto"
         if (detections and not detections.has_classes) or isinstance(self.detector, MotionDetector):
             # With only one kind of thing to find, --classes says what to call it.
             self.classes, classes = (classes[0] if classes and len(classes) == 1 else "object",), None
@@ -72,7 +78,7 @@ class Finder:
             if samples := [frame.scaled(size) for frame in reader.samples(15)]:
                 self.detector.prime(samples)
 
-    def look(self, frames: Iterable[Frame], fps: float, live: bool) -> Iterator[tuple[Sight, bool]]:
+    def plan(self, frames: Iterable[Frame], fps: float, live: bool) -> Iterator[tuple[Sight, bool]]:
         """Each frame as a sight, and whether to detect on it. In a file, the last frame of a shot always is."""
         pace, is_cut = Pace(self.interval, fps), CutFinder()
 
@@ -85,11 +91,11 @@ class Finder:
             assert sight and sight.grey is not None
             yield sight, pace.due(sight.grey, sight.time, force=sight.cut or after is None or after.cut)
 
-    def detect(self, looks: Iterable[tuple[Sight, bool]], depth: int) -> Iterator[Sight]:
+    def detect(self, planned: Iterable[tuple[Sight, bool]], depth: int) -> Iterator[Sight]:
         """The sights with their detections. The detector works in the background, up to `depth` frames ahead."""
-        waiting: deque[tuple[Sight, Future[Array] | None]] = deque()
+        waiting: deque[tuple[Sight, Future[Seen] | None]] = deque()
         with self.pool:
-            for sight, due in looks:
+            for sight, due in planned:
                 waiting.append((sight, self._start(sight.frame) if due and sight.frame else None))
                 while waiting and (len(waiting) > depth or waiting[0][1] is None or waiting[0][1].done()):
                     yield self._finished(*waiting.popleft())
@@ -106,20 +112,24 @@ class Finder:
                 yield Sight(number, (number - 1) / fps, found=self._kept(found))
             last = number
 
-    def _start(self, frame: Frame) -> Future[Array]:
+    def _start(self, frame: Frame) -> Future[Seen]:
         return self._sizes.start(frame, self.pool) if self._sizes else self.pool.submit(self._detect, frame)
 
-    def _detect(self, frame: Frame) -> Array:
+    def _detect(self, frame: Frame) -> Seen:
         if isinstance(self.detector, MotionDetector):
-            return self.detector.detect(frame.scaled(self.detector.input_size(frame.size)), frame.size)
+            image = frame.scaled(self.detector.input_size(frame.size))
+            return self.detector.detect(image, frame.size), image
         if self.detector:
-            return self.detector(frame.image)
+            return self.detector(frame.image), frame.image
         assert self.detections
-        return self.detections.at(frame.number)
+        return self.detections.at(frame.number), frame.scaled(fit(frame.size, _FLOW_SIDE))
 
-    def _finished(self, sight: Sight, result: Future[Array] | None) -> Sight:
-        if result:
-            sight.found = self._kept(result.result())
+    def _finished(self, sight: Sight, result: Future[Seen] | None) -> Sight:
+        if result and sight.frame:
+            found, image = result.result()
+            sight.found = found = self._kept(found)
+            if self._describes and 0 < len(found) <= _MOST_LOOKS:
+                sight.looks = colour_looks(image, found[:, :4] / np.tile(sight.frame.size, 2))
             self.runs += 1
         return sight
 
@@ -129,7 +139,8 @@ class Finder:
 
 def _detector(settings: TrackSettings, streams: int) -> Detector:
     choice = settings.detector or DEFAULT
-    detector = _Function(choice) if callable(choice) else load_detector(choice, settings.device, streams)
+    device = "cpu" if settings.embedder and choice == DEFAULT else settings.device  # then it is the embedder's
+    detector = _Function(choice) if callable(choice) else load_detector(choice, device, streams)
     if settings.tiles:
         from keepsight.models.tiles import Tiled
 
@@ -147,8 +158,4 @@ class _Function:
         self.hashes: dict[str, str] = {}
 
     def __call__(self, image: Image) -> Array:
-        found = np.asarray(self.function(image), float)
-        full = np.zeros((len(found), 6))
-        if found.size:
-            full[:, : found.shape[1]] = found
-        return full
+        return as_detections(self.function(image))

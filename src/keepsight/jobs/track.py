@@ -71,6 +71,6 @@ class TrackJob:
         if settings.gallery:
             from keepsight.jobs.naming import gallery_fingerprint
 
-            record["gallery"] = gallery_fingerprint(Path(settings.gallery))
+            record["gallery"] = gallery_fingerprint(Path(settings.gallery), settings.embedder)
         work = partial(write_tracks, source, settings, record["video"], self.watch)
         return make_run(folder, "track", inputs, record, work, overwrite=self.overwrite, live=live, progress=progress)

@@ -11,6 +11,9 @@ from keepsight.types import Array, Image
 MIN_SCORE = 0.1
 """Weak detections are kept, because they keep a partly hidden object's track alive."""
 
+Seen = tuple[Array, Image]
+"""Detections in a frame's own pixels, and the frame at the size at which they were found."""
+
 
 class Detector(Protocol):
     @property
@@ -24,9 +27,9 @@ class Detector(Protocol):
     def __call__(self, image: Image) -> Array: ...
 
 
-def from_softmax(probability: Array) -> Array:
-    """DETR's probabilities run high: it is right about half the time at 0.9. This moves 0.9 to 0.5."""
-    odds = (probability / np.maximum(1 - probability, 1e-6) / 9) ** 0.7
+def from_softmax(probability: Array, is_person: Array) -> Array:
+    """DETR's probabilities run high, and highest for people. This moves 0.9, or 0.95 for a person, to 0.5."""
+    odds = (probability / np.maximum(1 - probability, 1e-6) / np.where(is_person, 19, 9)) ** 0.7
     return odds / (1 + odds)
 
 

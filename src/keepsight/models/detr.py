@@ -77,7 +77,7 @@ class Detr:
         probabilities, boxes = self.predict(resized)
         best = probabilities.argmax(axis=1)
         # Being unsure whether it is a cat or a dog is not being unsure that it is there.
-        scores = from_softmax((probabilities * (_GROUP[best, None] == _GROUP)).sum(axis=1))
+        scores = from_softmax((probabilities * (_GROUP[best, None] == _GROUP)).sum(axis=1), best == 0)
         found = np.column_stack([boxes.clip(0, 1) * np.tile(size, 2), scores, best])[scores >= MIN_SCORE]
         return suppress(found, 0.7, _GROUP[found[:, 5].astype(int)])
 

@@ -40,5 +40,5 @@ class HuggingFaceDetector:
         result = self._processor.post_process_object_detection(outputs, MIN_SCORE, [image.shape[:2]])[0]
         found = np.column_stack([result[key].float().cpu().numpy() for key in ("boxes", "scores", "labels")])
         if outputs.logits.shape[-1] > len(self._model.config.id2label):  # a softmax, with a "no object" class
-            found[:, 4] = from_softmax(found[:, 4])
+            found[:, 4] = from_softmax(found[:, 4], np.take(self.classes, found[:, 5].astype(int)) == "person")
         return found[found[:, 4] >= MIN_SCORE].astype(float)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from keepsight.types import Array
+from keepsight.models.detections import Seen
 from keepsight.video.frame import Frame, Size
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ AT_ONCE = 2
 _SIDES = (384, 448, 512, 576, 660, 730, 800)
 """Input sizes, each as the side of a square of the same area. Time grows with the area."""
 _USUAL_SIDE = 512
-_OBJECT_SIDE = 48
+_OBJECT_SIDE = 40
 """The smaller objects should be about this many input pixels across, as the side of a square of their area."""
 _MOST_ENLARGEMENT = 1.25
 _SURVEY_SECONDS = 8.0
@@ -38,10 +38,10 @@ class AutoSize:
         self._surveyed = -math.inf
         self._survey_need = 0.0
         self._needs: deque[float] = deque(maxlen=8)
-        self._started: deque[tuple[Future[Array], Size, bool]] = deque()
+        self._started: deque[tuple[Future[Seen], Size, bool]] = deque()
         self.side = _USUAL_SIDE
 
-    def start(self, frame: Frame, pool: Executor) -> Future[Array]:
+    def start(self, frame: Frame, pool: Executor) -> Future[Seen]:
         """Begin to detect. The size rests on results from `AT_ONCE` calls ago, so timing never changes it."""
         if len(self._started) == AT_ONCE:
             self._learn(*self._started.popleft())
@@ -50,12 +50,15 @@ class AutoSize:
         if survey := frame.time >= self._surveyed + _SURVEY_SECONDS:
             self._surveyed = frame.time
         size = self._detector.input_size(frame.size, largest if survey else min(self.side, largest))
-        result = pool.submit(lambda: self._detector.detect(frame.scaled(size), frame.size))
+        result = pool.submit(self._detect, frame, size)
         self._started.append((result, frame.size, survey))
         return result
 
-    def _learn(self, result: Future[Array], size: Size, survey: bool) -> None:
-        found = result.result()
+    def _detect(self, frame: Frame, size: Size) -> Seen:
+        return self._detector.detect(image := frame.scaled(size), frame.size), image
+
+    def _learn(self, result: Future[Seen], size: Size, survey: bool) -> None:
+        found, _ = result.result()
         found = found[found[:, 4] >= 0.5]
         if self._classes is not None:
             found = found[np.isin(found[:, 5], list(self._classes))]
