@@ -1,5 +1,6 @@
 """The channels that the correlation filter sees: fHOG, grey, colour names and, optionally, a network's maps."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 
@@ -8,9 +9,13 @@ import numpy as np
 
 from keepsight.following.hog import fhog
 from keepsight.following.patches import CELL
+from keepsight.following.settings import Settings
 
 Network = Callable[[np.ndarray], list[np.ndarray]]
 """Turns a BGR patch into blocks of feature maps, each channels x rows x columns."""
+
+_COMPONENTS = 48
+"""Channels kept of each of a network's layers."""
 
 # Black, blue, brown, grey, green, orange, pink, purple, red, white and yellow as outdoor footage shows them.
 _BASIC_COLOURS_BGR = [
@@ -44,25 +49,24 @@ def denoise(patch: np.ndarray, strength: float) -> np.ndarray:
 class Features:
     """Describes square patches of ``cells`` x ``cells`` feature cells."""
 
-    def __init__(self, cells: int, grey: bool, denoising: float = 0, network: Network | None = None, s=None) -> None:
-        self.cells = cells
+    def __init__(self, cells: int, grey: bool, settings: Settings, network: Network | None) -> None:
+        self.cells, self.settings, self.network = cells, settings, network
         self.table = colour_table(grey)
-        self.denoising = denoising
-        self.network = network
-        self.s = s
         hann = np.hanning(cells + 2)[1:-1].astype(np.float32)
         self.window = np.outer(hann, hann)
+        self.projections: list[np.ndarray] = []
 
     def __call__(self, patch: np.ndarray) -> np.ndarray:
         """Return channels x cells x cells features: each block with a mean square of 1, then a Hann window."""
-        blocks = self._hand_crafted(denoise(patch, self.denoising) if self.denoising else patch)
+        blocks = self._hand_crafted(denoise(patch, self.settings.denoising) if self.settings.denoising else patch)
+        gains = [1.0] * len(blocks) + [self.settings.network_gain] * len(self.settings.layers)
         if self.network:
-            blocks += self.network(patch)
+            blocks += self._learned(self.network(patch))
         features = np.empty((sum(map(len, blocks)), self.cells, self.cells), np.float32)
         start = 0
-        for block, gain in zip(blocks, self.s.gains):
-            mean_square = float(np.vdot(block, block)) / block.size
-            np.multiply(block, self.window * (gain * (mean_square + 1e-6) ** -0.5), out=features[start : start + len(block)])
+        for block, gain in zip(blocks, gains, strict=True):
+            scale = gain / (float(np.vdot(block, block)) / block.size + 1e-6) ** 0.5
+            np.multiply(block, self.window * scale, out=features[start : start + len(block)])
             start += len(block)
         return features
 
@@ -70,7 +74,28 @@ class Features:
         means = cv2.resize(patch, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(means, cv2.COLOR_BGR2GRAY)[None] / np.float32(255) - np.float32(0.5)
         names = np.ascontiguousarray(self.table.take(colour_index(means), axis=0).transpose(2, 0, 1))
-        if self.s.centre:
-            grey -= grey.mean()
-            names -= names.mean(axis=(1, 2), keepdims=True)
         return [fhog(patch[None])[0], grey, names]
+
+    def _learned(self, layers: list[np.ndarray]) -> list[np.ndarray]:
+        """Each layer less its mean, on the first patch's principal components, and resampled to the cells."""
+        flat = [maps.reshape(len(maps), -1) - maps.mean(axis=(1, 2))[:, None] for maps in layers]
+        self.projections = self.projections or [_principal_axes(maps) for maps in flat]
+        blocks = []
+        for maps, projection, layer in zip(flat, self.projections, layers, strict=True):
+            resample = _resampling(layer.shape[1], self.cells)
+            blocks.append(resample @ (projection @ maps).reshape(-1, *layer.shape[1:]) @ resample.T)
+        return blocks
+
+
+def _principal_axes(maps: np.ndarray) -> np.ndarray:
+    """The directions in which channels x positions vary most near the middle, where the target is."""
+    hann = np.hanning(math.isqrt(maps.shape[1]) + 2)[1:-1].astype(np.float32)
+    weighted = maps * np.outer(hann, hann).ravel()
+    return np.linalg.eigh(weighted @ weighted.T)[1][:, -_COMPONENTS:].T.copy()
+
+
+@cache
+def _resampling(positions: int, cells: int) -> np.ndarray:
+    """The matrix that interpolates a network's positions, the first of which is on pixel 0, at the cells' centres."""
+    places = (np.arange(cells) + (CELL - 1) / (2 * CELL)) / round(cells / positions)
+    return np.array([np.interp(places, np.arange(positions), row) for row in np.eye(positions)], np.float32).T.copy()

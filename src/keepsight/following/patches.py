@@ -3,6 +3,8 @@
 Coordinates are continuous pixels: pixel ``i`` covers ``[i, i + 1)``. Pairs are ``(x, y)``.
 """
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -37,6 +39,7 @@ def centred_axis(length: int) -> np.ndarray:
     return np.arange(length, dtype=np.float32) - np.float32((length - 1) / 2)
 
 
+@cache
 def wrapped_axis(length: int) -> np.ndarray:
     """Return the circular offsets of ``length`` samples from the first: 0, 1, ..., -2, -1."""
     return np.fft.fftfreq(length, 1 / length).astype(np.float32)

@@ -24,12 +24,11 @@ def solve(
     gamma: float,
     penalties: Sequence[float],
     spatial_cost: Callable[[np.ndarray | None], np.ndarray],
-    start: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the filter's spectrum f̂ and its spatial copy g.
 
     ``label`` is the real spectrum of y, and ``penalties`` holds μ for each iteration. ``spatial_cost`` is the
-    w step: given the latest g (None at first), it returns λw²/N. ``start`` is a first guess of ĝ.
+    w step: given the latest g (None at first), it returns λw²/N.
     """
     numerator, denominator = np.empty_like(appearance), np.empty_like(appearance)
     _normal_equations(
@@ -37,7 +36,7 @@ def solve(
         label.ravel(), np.float32(gamma), _rows(numerator), _rows(denominator),
     )  # fmt: skip
     spectrum, mixed = np.empty_like(appearance), np.zeros_like(appearance)
-    copy_spectrum = np.zeros_like(appearance) if start is None else start
+    copy_spectrum = np.zeros_like(appearance)
     copy, last_mu = None, 0.0
     for iteration, mu in enumerate(penalties):
         residual = _filter_step(

@@ -10,6 +10,9 @@ from keepsight.following.patches import centred_axis
 from keepsight.following.settings import Settings
 
 LAMBDA = 0.01
+TAU = 3
+_RECOVERY = 0.1
+"""The w step can only lower the weight, so each frame draws it this far back to the bowl."""
 
 
 class BoxWeight:
@@ -17,12 +20,7 @@ class BoxWeight:
 
     def __init__(self, cells: int, target: np.ndarray) -> None:
         """``target`` is the target's width and height in cells."""
-        self.cells = cells
-        self.reshape(target)
-
-    def reshape(self, target: np.ndarray) -> None:
-        """Fit the weight to a target of another size."""
-        across, down = (np.abs(centred_axis(self.cells)) <= max(side / 2, 0.5) for side in target)
+        across, down = (np.abs(centred_axis(cells)) <= max(side / 2, 0.5) for side in target)
         self.values = np.where(np.outer(down, across), np.float32(1e-3), np.float32(1e5))
 
     def cost(self, spatial_filter: np.ndarray | None) -> np.ndarray:
@@ -35,20 +33,12 @@ class AdaptiveWeight:
 
     def __init__(self, cells: int, target: np.ndarray, settings: Settings) -> None:
         """``target`` is the target's width and height in cells."""
-        self.cells, self.settings = cells, settings
-        self.bowl = self.values = self.expected = self.earlier = self._bowl(target)
+        self.settings = settings
+        across, down = (np.abs(centred_axis(cells) / float(side / 2)) ** settings.bowl_power for side in target)
+        self.bowl = self.values = self.expected = self.earlier = 0.1 + 4.9 * (down[:, None] + across)
         self.energy_scale = 0.0
+        """H is measured in tenths of the first filter's highest energy, so that κ suits any features."""
         self.errors: deque[float] = deque(maxlen=30)
-
-    def _bowl(self, target: np.ndarray) -> np.ndarray:
-        across, down = ((centred_axis(self.cells) / float(max(side / 2, 1))) ** 2 for side in target)
-        return 0.1 + 4.9 * (down[:, None] + across)
-
-    def reshape(self, target: np.ndarray) -> None:
-        """Fit the weight to a target of another size, keeping what it has learned."""
-        bowl = self._bowl(target)
-        self.expected, self.earlier = self.expected * (bowl / self.bowl), self.earlier * (bowl / self.bowl)
-        self.bowl = bowl
 
     def cost(self, spatial_filter: np.ndarray | None) -> np.ndarray:
         """Take the w step for this filter, if there is one, and return the cost per cell of the filter's energy."""
@@ -65,11 +55,11 @@ class AdaptiveWeight:
         self.errors.append(incongruity)
         alpha = inertia(incongruity / (statistics.median(self.errors) + 1e-20), self.settings)
         trend = self.values + alpha * (self.values - self.earlier)
-        self.expected = np.maximum(trend + self.settings.recovery * (self.bowl - self.values), 0)
+        self.expected = np.maximum(trend + _RECOVERY * (self.bowl - self.values), 0)
         self.earlier = self.values
 
 
 def inertia(error: float, settings: Settings) -> float:
     """Return α for an incongruity given in units of its recent median: near 1 when calm, lower in a sudden change."""
-    calm = 0.5 - 0.5 * math.tanh(settings.slope * (error - settings.threshold) / 2)
+    calm = 0.5 - 0.5 * math.tanh(settings.slope * (error - TAU) / 2)
     return settings.least_inertia + (1 - settings.least_inertia) * calm

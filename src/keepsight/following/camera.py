@@ -1,0 +1,27 @@
+"""How far the whole picture has slid since the last frame, from thumbnails of a fixed size."""
+
+import cv2
+import numpy as np
+
+from keepsight.following.patches import cut_patch
+
+THUMBNAIL = (128, 72)
+
+
+class CameraShift:
+    """Phase correlation between consecutive frames."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self.window = cv2.createHanningWindow(THUMBNAIL, cv2.CV_32F)
+        self.previous = self._thumbnail(image)
+
+    def _thumbnail(self, image: np.ndarray) -> np.ndarray:
+        size = np.array(image.shape[1::-1])
+        grey = cv2.cvtColor(cut_patch(image, size / 2, size / THUMBNAIL, THUMBNAIL), cv2.COLOR_BGR2GRAY)
+        return (grey - np.float32(cv2.mean(grey)[0])) * self.window
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        """Return the background's (x, y) shift in pixels, or zeros if the frames do not agree on one."""
+        previous, self.previous = self.previous, self._thumbnail(image)
+        shift, agreement = cv2.phaseCorrelate(previous, self.previous)
+        return np.array(shift) * image.shape[1::-1] / THUMBNAIL if agreement > 0.15 else np.zeros(2)

@@ -1,0 +1,94 @@
+"""What is known of the target's looks, and how it is found in a part of a frame."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from keepsight.following.colours import ColourModel, ColourSample
+from keepsight.following.features import Features, Network
+from keepsight.following.filter import PositionFilter, recentre
+from keepsight.following.outline import Outline
+from keepsight.following.patches import CELL, cut_patch, wrapped_axis
+from keepsight.following.peak import refine_peak
+from keepsight.following.settings import Settings
+from keepsight.following.size import SizeFilter
+from keepsight.types import Image
+
+_LONGEST = 5
+"""Targets thinner than this aspect ratio are stretched to it, so that they fit the patch and are some cells wide."""
+_SCALE_STEP, _ASPECT_STEP = 1.03 ** (33 / 17), 1.04
+_WINDOW = 0.0
+
+
+@dataclass
+class Sighting:
+    """The best match in one search area."""
+
+    centre: np.ndarray
+    """In frame pixels."""
+    peak: float
+    likeness: float
+    """Of its colours to the target's lasting ones, from 0 to 1."""
+    first_likeness: float
+    shift: np.ndarray
+    """From the patch's centre, in cells."""
+    patch: Image
+    spectrum: np.ndarray
+    colours: ColourSample
+
+
+class TargetModel:
+    """The position, size and colour models. They see the target in patches, where its size is always ``target``."""
+
+    def __init__(
+        self, image: Image, centre: np.ndarray, size: np.ndarray, settings: Settings, network: Network | None
+    ) -> None:
+        self.settings = settings
+        natural = np.sqrt(size.prod()) * settings.search / CELL
+        cells = min(settings.cells, key=lambda option: abs(option - natural))
+        self.shape, self.middle = (cells * CELL, cells * CELL), np.full(2, cells * CELL / 2)
+        aspect = np.clip(size[0] / size[1], 1 / _LONGEST, _LONGEST)
+        self.target = aspect ** np.array([0.5, -0.5]) * cells * CELL / settings.search
+        self.features = Features(cells, _is_grey(image), settings, network)
+        patch = cut_patch(image, centre, size / self.target, self.shape)
+        self.position = PositionFilter(self.features(patch), self.target / CELL, settings)
+        ladders = [((1, 1), settings.scales, _SCALE_STEP), ((1, -1), settings.aspects, _ASPECT_STEP)]
+        grey = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
+        self.sizes = [SizeFilter(grey, self.target, *ladder) for ladder in ladders if ladder[1]]
+        sample = ColourSample(cv2.cvtColor(patch, cv2.COLOR_BGR2YCrCb), self.middle, self.target)
+        self.colours = ColourModel(sample)
+        self.outline = Outline(self.colours.profiles(sample))
+        bell = np.exp(-_WINDOW * settings.predicts * (wrapped_axis(cells) * settings.search / cells) ** 2)
+        self.nearness = np.outer(bell, bell)
+
+    def look(self, image: Image, centre: np.ndarray, size: np.ndarray) -> Sighting:
+        """Search around ``centre`` for a target of about ``size``."""
+        step = size / self.target
+        patch = cut_patch(image, centre, step, self.shape)
+        spectrum = fft.rfft2(self.features(patch))
+        response = self.position.respond(spectrum)
+        row, column = divmod(int((fft.irfft2(response) * self.nearness).argmax()), len(response))
+        shift, peak = refine_peak(response, row, column)
+        box = self.outline.around(self.middle + shift * CELL, self.target)
+        colours = ColourSample(cv2.cvtColor(patch, cv2.COLOR_BGR2YCrCb), *box)
+        likeness = self.colours.likeness(colours)
+        return Sighting(centre + shift * CELL * step, peak, *likeness, shift, patch, spectrum, colours)
+
+    def learn(self, sighting: Sighting, size: np.ndarray, trust: float) -> tuple[np.ndarray, np.ndarray]:
+        """Learn from a sighting at the share ``trust`` of the usual rates; return the filters' centre and size."""
+        grey, middle = cv2.cvtColor(sighting.patch, cv2.COLOR_BGR2GRAY), self.middle + sighting.shift * CELL
+        offset, stretch = self.outline.hand_over()
+        if self.settings.outline:
+            self.outline.fit(self.colours.profiles(sighting.colours), trust)
+        self.colours.learn(sighting.colours, trust)
+        change = sum(each.follow(grey, middle, stretch, trust) for each in self.sizes)
+        self.position.learn(recentre(sighting.spectrum, sighting.shift + offset * self.target / CELL), trust)
+        return sighting.centre + offset * size, size * np.exp(change)
+
+
+def _is_grey(image: Image) -> bool:
+    """Grey video often comes as three equal channels."""
+    sparse = image[:: len(image) // 32 + 1, :: image.shape[1] // 32 + 1]
+    return image.ndim == 2 or bool(np.ptp(sparse, axis=2).max() <= 2)
