@@ -34,10 +34,14 @@ def halves(folder):
     return {name: (own[: len(own) // 2], own[len(own) // 2 :]) for name, own in photos.items()}
 
 
-def enrolled(work, folder, names):
-    path = work / f"{folder.name}-{len(names)}.gallery"
-    for name in names:
-        enrol(path, halves(folder)[name][0], name=name, cropped=folder.name != "cats")
+def one_camera(folder):
+    """The first half, which for people is one camera's, divided between enrolling and querying."""
+    return {name: (first[::2], first[1::2]) for name, (first, _) in halves(folder).items()}
+
+
+def enrolled(path, split, **options):
+    for name, (own, _) in split.items():
+        enrol(path, own, name=name, **options)
     return path
 
 
@@ -55,15 +59,21 @@ def cat_crop(path):
 def subset(known, names, photos=None):
     """The matcher of a gallery that holds only these names, with at most so many photos of each."""
     entries = [entry for name in names for entry in [e for e in known.entries if e.name == name][:photos]]
-    return Matcher({name: known.kinds[name] for name in names}, entries)
+    return Matcher({name: known.kinds[name] for name in names}, entries, known.prior_of)
 
 
 def photos(data, work):
     """Enrol each run of neighbouring individuals in turn, and query the second halves of all."""
     print("set, individuals, photos each: % named right, % named wrong, % of strangers named")
-    for species in ("cats", "nyala", "people"):
-        split = halves(data / species)
-        known, names = Known(enrolled(work, data / species, list(split))), list(split)
+    as_people = {"cropped": True, "class_name": "person"}
+    for species, split, options in (
+        ("cats", halves(data / "cats"), {}),
+        ("nyala", halves(data / "nyala"), {"cropped": True}),
+        ("people", halves(data / "people"), {"cropped": True}),
+        ("people as person", halves(data / "people"), as_people),
+        ("people as person on one camera", one_camera(data / "people"), as_people),
+    ):
+        known, names = Known(enrolled(work / f"{species}.gallery", split, **options)), list(split)
         queries = [(name, path) for name in names for path in split[name][1]]
         queries += [("", path) for path in sorted(data.glob(f"{species}_strangers/*/*"))]
         truth = np.array([name for name, _ in queries])
@@ -104,7 +114,8 @@ def videos(data, work):
 def recognised(data, work):
     """A gallery of five cats, and the first query photo of each that it names: a name must be there to be kept."""
     split = halves(data / "cats")
-    gallery = enrolled(work, data / "cats", names := list(split)[:5])
+    names = list(split)[:5]
+    gallery = enrolled(work / "five.gallery", {name: split[name] for name in names})
     results = {name: identify(gallery, split[name][1]) for name in names}
     return gallery, {n: next(Path(each["path"]) for each in own if each["score"] > 0.85) for n, own in results.items()}
 
@@ -120,7 +131,8 @@ def swaps(data, work):
             images = scenes.swapped(cat_crop(old), cat_crop(new), at, fade, at + 75)
             video = scenes.write_video(work / f"swap-{kind}-{case}.mp4", images)
             for online, found in seconds.items():
-                names, _ = main_rows(ks.track(video, gallery=gallery, online=online), at + 75)
+                names, ids = main_rows(ks.track(video, gallery=gallery, online=online), at + 75)
+                assert not online or ids[at - fade - 1] == ids[-1], "the tracker did not keep one track"
                 assert (names[: at - fade] == name).mean() > 0.5, "the first cat was not named"
                 found.append(round(float((names[at:] == name).sum()) / scenes.FPS, 2))
         print(f"replaced by {kind}, seconds under the old name: online {seconds[True]}, for files {seconds[False]}")
@@ -140,7 +152,7 @@ def averaged(matcher, embeddings, threshold=CANDIDATE):
     """The design that fusion replaces: match the mean of the 3 latest embeddings and the 7 best-scoring older ones."""
     latest, best = deque(), []
     for embedding in embeddings:
-        mean = unit(np.mean([embedding, *(each for _, each in (*latest, *best))], axis=0))
+        mean = np.mean([embedding, *(each for _, each in (*latest, *best))], axis=0)
         nearest = matcher.nearest(matcher.scores(mean[None], [None])[0])
         latest.append((nearest.similarity, embedding))
         if len(latest) > 3:

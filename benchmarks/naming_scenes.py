@@ -38,7 +38,7 @@ def joined(clips: Sequence[Path], path: Path) -> tuple[Path, np.ndarray]:
 
 def backdrop(width: int, height: int) -> np.ndarray:
     """A fixed, textured scene, so that a change of subject is no cut."""
-    tiles = np.random.default_rng(0).integers(70, 190, (height // 20, width // 20, 1), np.uint8).repeat(3, 2)
+    tiles = np.random.default_rng(0).integers(40, 220, (height // 10, width // 10, 1), np.uint8).repeat(3, 2)
     return cv2.resize(tiles, (width, height), interpolation=cv2.INTER_CUBIC)
 
 

@@ -42,7 +42,6 @@ def gallery(tmp_path_factory):
         for name in "AB":
             opened.add_individual(name, "cat")
             opened.add_photo(name, False, name, name, encode_crop(picture([(0, name, (0, 0, 200, 100))])))
-            opened.add_embeddings(Colours.fingerprint, {ord(name) - 64: np.array([COATS[name]]) / 160 - 0.25})
     return path
 
 

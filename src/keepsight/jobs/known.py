@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
@@ -15,14 +15,14 @@ from keepsight.errors import InputError
 from keepsight.formats.gallery import Gallery, Photo, open_gallery
 from keepsight.formats.photos import decode_crop
 from keepsight.models.classes import COCO
-from keepsight.models.dinov2 import Dinov2
+from keepsight.models.dinov2 import CAT, Dinov2
 from keepsight.models.embedders import Choice, Embedder, embed, load_embedder
-from keepsight.naming.calibration import model_scale
+from keepsight.naming import clothes, priors
 from keepsight.naming.matcher import Matcher
 from keepsight.naming.neighbours import Entry
 from keepsight.naming.subjects import kind_of
 from keepsight.naming.views import altered_views
-from keepsight.types import Array, Progress
+from keepsight.types import Array, Image, Progress
 
 VIEWED_PHOTOS = 12
 """How many of each individual's photos are also embedded in altered views. Past that, real photos do the job."""
@@ -44,7 +44,7 @@ class Known:
 
     def __init__(self, path: Path, embedder: Choice = None, device: str = "cpu", progress: Progress | None = None):
         self.path, self.embedder = path, load_embedder(embedder, device)
-        self.embed = partial(embed, self.embedder)
+        self.embed = partial(describe, self.embedder)
         with open_gallery(path) as gallery:
             self.classes = gallery.individuals()
             self.photos = {photo.id: photo for photo in gallery.photos()}
@@ -57,25 +57,31 @@ class Known:
         self.names = [name for name in self.classes if name in shown]
         if not self.names:
             raise InputError(f"nobody is enrolled in {path}: add photos with `keepsight gallery add {path} PHOTOS`")
-        if len({each.shape[1] for each in vectors.values()}) > 1 or not all(
-            np.isfinite(v).all() for v in vectors.values()
-        ):
+        if not _sound(vectors.values()):
             raise InputError(f"the embeddings in {path} are damaged: restore it from a copy, or enrol the photos again")
         self.kinds = {name: kind_of(self.classes[name]) for name in self.names}
         self.fingerprint = f"{_content_digest(self.classes, self.photos.values())} {self.embedder.fingerprint}"
 
     @cached_property
     def matcher(self) -> Matcher:
+        return Matcher(self.kinds, self.entries, self.prior_of)
+
+    @cached_property
+    def prior_of(self) -> priors.PriorOf:
         if isinstance(self.embedder, Dinov2):
-            return Matcher(self.kinds, self.entries)
-        own = np.array([entry.views[0] for entry in self.entries[:256]])
-        return Matcher(self.kinds, self.entries, partial(model_scale, float((own @ self.embed(_blobs()).T).mean())))
+            return partial(priors.default_model_prior, lambda: self.embed([decode_crop(CAT.read_bytes())])[0])
+        return partial(priors.own_model_prior, self.embed(_blobs()))
 
     @property
     def detectable(self) -> list[str]:
         """The classes to look for; none, which means all, if somebody's is not known to the default detector."""
         classes = {self.classes[name] for name in self.names}
         return sorted(map(str, classes)) if classes <= set(COCO) else []
+
+
+def describe(embedder: Embedder, crops: Sequence[Image]) -> Array:
+    """What a gallery keeps of each crop: the model's unit embedding, followed by the colours of clothes."""
+    return np.hstack([embed(embedder, crops), [clothes.clothes(crop) for crop in crops]], dtype=np.float32)
 
 
 def embed_missing(path: Path, embedder: Embedder, progress: Progress | None = None) -> dict[int, Array]:
@@ -93,9 +99,9 @@ def embed_missing(path: Path, embedder: Embedder, progress: Progress | None = No
     while batch := list(islice(remaining, _SAVED_TOGETHER)):
         with open_gallery(path) as gallery:
             jpegs = _crops(gallery, batch)
-        for photo, jpeg in jpegs.items():
+        for number, jpeg in jpegs.items():
             crop = decode_crop(jpeg)
-            vectors[photo] = embed(embedder, [crop, *(altered_views(crop) if todo[photo] else ())])
+            vectors[number] = describe(embedder, [crop, *(altered_views(crop) if todo[number] else ())])
             if progress:
                 progress("embedding", len(vectors), len(todo))
         try:
@@ -104,6 +110,11 @@ def embed_missing(path: Path, embedder: Embedder, progress: Progress | None = No
         except InputError as error:
             log.debug("embeddings not saved: %s", error)
     return vectors
+
+
+def _sound(embeddings: Collection[Array]) -> bool:
+    widths = {views.shape[1] for views in embeddings}
+    return len(widths) == 1 and widths.pop() > clothes.WIDTH and all(abs(views).max() < 1.01 for views in embeddings)
 
 
 def _crops(gallery: Gallery, photos: Sequence[int]) -> dict[int, bytes]:

@@ -20,12 +20,16 @@ WEIGHTS = Weights(
     "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
     revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
 )
+CAT = Path(__file__).with_name("dinov2_cat.jpg")
+"""Some cat: Chelsea, by Stefan van der Walt, CC0."""
 PATCH = 14
 """Pixels along each side of a patch."""
 WHOLE_SIDE, DETAIL_SIDE = 9, 9
 """Patches along each side of the two looks at a square crop."""
 
 _DETAIL_SHARE = 0.55
+_RECIPE = 1
+"""Raise this when crops would be embedded differently, so that galleries are embedded again."""
 
 
 class Dinov2:
@@ -34,7 +38,7 @@ class Dinov2:
     That part is nearly always the head, so the second look lets a portrait match a whole body.
     """
 
-    fingerprint = f"{WEIGHTS.repository}@{WEIGHTS.sha256[:16]}/{WHOLE_SIDE}+{DETAIL_SIDE}"
+    fingerprint = f"{WEIGHTS.repository}@{WEIGHTS.sha256[:16]}/{_RECIPE}"
 
     def __init__(self, *, exact: bool = False) -> None:
         self.exact = exact

@@ -28,7 +28,7 @@ def distances(cosines: Array, prototypes: Array) -> Array:
     is on the angle within the space that the prototypes span, and only a little on the cosine itself.
     """
     overlap = prototypes @ prototypes.T + 1e-4 * np.eye(len(prototypes))
-    length = math.sqrt(max(cosines @ np.linalg.solve(overlap, cosines), 1e-12))
+    length = math.sqrt(max(float(cosines @ np.linalg.solve(overlap, cosines)), 1e-12))
     return -np.log(np.clip(cosines / length**_SUBSPACE_WEIGHT, 1e-3, 1 - 1e-6))
 
 
@@ -37,29 +37,20 @@ def distinct_photos(embeddings: Array) -> float:
     return float((1 / (embeddings @ embeddings.T > _NEAR_COPY).sum(axis=1).clip(1)).sum())
 
 
-def reaches(photos: Array, gap: float | None, scale: float = 1.0) -> Array:
+def reaches(photos: Array, gap: float | None, scale: Array | float = 1.0) -> Array:
     """Each individual's reach, from its number of distinct `photos`.
 
     The prior suits animals that look different, such as cats. One photo lies further from strangers than the best of
     many does, so it reaches a little further, as do all when more individuals add to every distance.
 
-    The gallery draws the reach in if its own individuals look alike: `gap`
-    is the usual 1 - cosine between a photo and the nearest other individual, if there is another.
+    The gallery draws the reach in if its own individuals look alike: `gap` is the usual 1 - cosine between a photo and
+    the nearest other individual, if there is another.
     """
     prior = scale * (np.clip(len(photos), 2, SHORTLIST) / 5) ** _GROWTH * (_PRIOR_REACH + _ONE_PHOTO_EXTRA / photos)
     if gap is None:
         return prior
     few = 1 - _PAIR_CAUTION / max(1, len(photos) - 1) ** 2  # two individuals may differ by luck
     return np.minimum(prior, few * gap * np.clip(_WIDE_GAP_SLOPE * gap, *_REACH_PER_GAP))
-
-
-def model_scale(unrelated: float, individuals: int) -> float:
-    """What the prior reach is multiplied by for a model other than the default.
-
-    `unrelated` is the model's cosine between the gallery and pictures of nothing: the higher, the more it crowds
-    everything together. The prior gives way to the gallery's own gap as there are more individuals to measure it on.
-    """
-    return (1 - min(max(unrelated, 0), 0.99)) ** 2 * math.sqrt(individuals)
 
 
 def score(distance: Array, reach: Array, cosine: Array, rival_cosine: Array) -> Array:

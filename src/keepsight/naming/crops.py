@@ -30,7 +30,7 @@ def sharpness(crop: Image) -> float:
     blur, as the variance of the Laplacian does. It is taken near the size that the network sees.
     """
     step = max(1, min(crop.shape[:2]) // (3 * _JUDGED_SIDE))
-    grey = cv2.cvtColor(crop[::step, ::step], cv2.COLOR_BGR2GRAY).astype(np.float32)
+    grey: Array = cv2.cvtColor(crop[::step, ::step], cv2.COLOR_BGR2GRAY).astype(np.float32)
     if (scale := _JUDGED_SIDE / grey.size**0.5) < 1:
         size = (max(2, round(grey.shape[1] * scale)), max(2, round(grey.shape[0] * scale)))
         grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)

@@ -1,13 +1,14 @@
 """Scoring a crop's embedding against the individuals of a gallery."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from keepsight.naming import calibration
 from keepsight.naming.fusion import Match
-from keepsight.naming.neighbours import SHORTLIST, Entry, Neighbours, Whitening
+from keepsight.naming.neighbours import SHORTLIST, Entry, Neighbours, Whitening, unit
+from keepsight.naming.priors import Prior, PriorOf
 from keepsight.types import Array
 
 _GAP_PHOTOS = 128
@@ -17,24 +18,30 @@ _BATCH = 64
 class Peers:
     """Individuals of one kind, who compete for a crop, with the photos that count against them."""
 
-    def __init__(self, names: Sequence[str], entries: Iterable[Entry], model_scale: Callable[[int], float]) -> None:
+    def __init__(self, names: Sequence[str], entries: Iterable[Entry], kind: Hashable, prior_of: PriorOf) -> None:
         pools: dict[tuple[str | None, bool], list[Entry]] = {(name, False): [] for name in names}
         for entry in entries:
             if entry.name is None or (entry.name, False) in pools:
                 pools.setdefault((entry.name, entry.negative), []).append(entry)
+        self.width, scales = prior_of(kind, list(pools.values())[: len(names)])
+        pools = {key: [e._replace(views=self.compared(e.views)) for e in pool] for key, pool in pools.items()}
         own = list(pools.values())[: len(names)]
         place = {key: index for index, key in enumerate(pools)}
         self.count = len(names)
         self.whiten = Whitening(own)
         self.neighbours = Neighbours(list(pools.values()), self.whiten)
         self._against = [[place[key] for key in ((None, False), (name, True)) if key in place] for name in names]
-        self.gap = self._gap(own)
+        self.gap = self._gap(own, place.get((None, False)))
         photos = [calibration.distinct_photos(np.array([entry.views[0] for entry in each[:64]])) for each in own]
-        self.reaches = calibration.reaches(np.array(photos), self.gap, model_scale(self.count))
+        self.reaches = calibration.reaches(np.array(photos), self.gap, scales)
+
+    def compared(self, embeddings: Array) -> Array:
+        """The part of embeddings that tells these individuals apart."""
+        return unit(embeddings) if self.width is None else embeddings[..., : self.width]
 
     def cosines(self, embeddings: Array) -> tuple[Array, Array]:
         """The whitened embeddings, and their cosines with every vector of the gallery."""
-        queries = self.whiten(embeddings)
+        queries = self.whiten(embeddings[..., : len(self.neighbours.vectors.T)])
         return queries, queries @ self.neighbours.vectors.T
 
     def scores(self, query: Array, cosines: Array) -> Array:
@@ -57,15 +64,16 @@ class Peers:
     def _objections(self, query: Array, cosines: Array, individuals: Iterable[int]) -> list[float]:
         """For each individual, the query's cosine with the known strangers or the photos that are not of it."""
         votes = ([query @ self.neighbours.vote(cosines, pool) for pool in self._against[i]] for i in individuals)
-        return [max(each, default=-1) for each in votes]
+        return [float(max(each, default=-1)) for each in votes]
 
-    def _gap(self, own: list[list[Entry]]) -> float | None:
+    def _gap(self, own: list[list[Entry]], strangers: int | None) -> float | None:
         photos = [(index, entry.views[0]) for index, entries in enumerate(own) for entry in entries]
         gaps = []
         for index, embedding in photos[:: -(-len(photos) // _GAP_PHOTOS)]:
             query, cosines = self.cosines(embedding)
             cosines[self.neighbours.starts[index] : self.neighbours.starts[index + 1]] = -np.inf
             others = [query @ prototype for prototype in self._shortlist(cosines)[1]]
+            others += [] if strangers is None else [query @ self.neighbours.vote(cosines, strangers)]
             if (nearest := max(others or self._objections(query, cosines, [index]))) > -1:
                 gaps.append(max(1 - nearest, 1e-3))
         return float(np.median(gaps)) if gaps else None
@@ -75,21 +83,20 @@ class Matcher:
     """A gallery, ready for matching.
 
     `kinds` gives each name's kind, such as its class; a crop is matched only within its own. None matches any kind.
-    `model_scale` stretches the prior reach for another model, given how many individuals there are to calibrate on.
     """
 
     def __init__(
         self,
         kinds: Mapping[str, Hashable],
         entries: Sequence[Entry],
-        model_scale: Callable[[int], float] = lambda _: 1.0,
+        prior_of: PriorOf = lambda *_: Prior(),
     ) -> None:
         self.names = list(kinds)
         members = defaultdict(list)
         for index, kind in enumerate(kinds.values()):
             members[kind].append(index)
         self._groups = {
-            kind: (np.array(indices), Peers([self.names[i] for i in indices], entries, model_scale))
+            kind: (np.array(indices), Peers([self.names[i] for i in indices], entries, kind, prior_of))
             for kind, indices in members.items()
         }
 
@@ -113,6 +120,12 @@ class Matcher:
                         cosines[peers.neighbours.photos == without[row]] = -np.inf
                     result[row, indices] = peers.scores(query, cosines)
         return result
+
+    def appearance(self, embedding: Array, kind: Hashable) -> Array:
+        """An embedding without the values that are not compared for its kind, for telling whether a body changed."""
+        peers = self._groups.get(kind, next(iter(self._groups.values())))[1]
+        part = peers.compared(embedding)
+        return np.pad(part, (0, len(embedding) - len(part)))
 
     def nearest(self, scores: Array) -> Match:
         """The best of one crop's scores, however low it is."""

@@ -19,7 +19,7 @@ _WHITENING_PHOTOS = 600
 class Entry(NamedTuple):
     """One gallery photo: of `name`; if `negative`, not of `name`; with no name, of a known stranger.
 
-    `views` holds its unit embedding, then those of any altered views of it.
+    `views` holds its embedding, then those of any altered views of it.
     """
 
     photo: int

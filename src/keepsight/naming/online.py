@@ -14,7 +14,7 @@ from keepsight.video.frame import Frame, fit
 _MOST_COMPARED = 2000
 
 Embed = Callable[[Sequence[Image]], Array]
-"""From BGR crops to unit embeddings."""
+"""From BGR crops to embeddings."""
 
 
 class Sample(NamedTuple):
@@ -96,7 +96,8 @@ class Namer:
         for (row, crop), embedding, scores in zip(due.items(), embeddings, all_scores, strict=True):
             state = tracks[row]
             state.record_match(embedding, state.vote_for(self.matcher.nearest(scores)), time)
-            samples.append(Sample(rows["box"][row], crop, embedding, scores, state.suspicion.clear()))
+            appearance = self.matcher.appearance(embedding, kinds[row])
+            samples.append(Sample(rows["box"][row], crop, appearance, scores, state.suspicion.clear()))
         return samples
 
     def _commit(self, rows: Array, tracks: dict[int, TrackState]) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from keepsight.naming import crops
 from keepsight.naming.hindsight import Window
+from keepsight.naming.neighbours import unit
 from keepsight.naming.online import Embed, glancer
 from keepsight.naming.suspicion import Glance, is_jump
 from keepsight.types import Array, Image
@@ -22,7 +23,7 @@ def pin_changes(
     """For each window, the old body's last frame and the new one's first, from the frames with their rows."""
     waiting = sorted(windows, key=lambda window: -window.before)
     searches: list[_Search] = []
-    pinned = {}
+    pinned: dict[Window, tuple[int, int]] = {}
     for frame, rows in frames:
         while waiting and waiting[-1].before <= frame.number:
             searches.append(_Search(waiting.pop()))
@@ -62,7 +63,7 @@ class _Search:
         numbers = list(self._crops)
         if len(numbers) < 3 or (numbers[0], numbers[-1]) != self.window[1:]:
             return self.window[1:]
-        embeddings = embed(list(self._crops.values()))
+        embeddings = unit(embed(list(self._crops.values())))
         from_old, from_new = 1 - embeddings @ embeddings[0], 1 - embeddings @ embeddings[-1]
         still_old = int(np.cumprod(from_old < _CLEARLY_NEARER * from_new)[1:].sum())
         already_new = int(np.cumprod((from_new < _CLEARLY_NEARER * from_old)[::-1])[1:].sum())

@@ -8,14 +8,14 @@ import numpy as np
 from keepsight.naming.hindsight import Chunks, Piece
 from keepsight.types import Array
 
-_RIVAL_FRAMES, _RIVAL_LEAD = 15, 0.05
+_RIVAL_FRAMES, _RIVAL_DOUBT = 15, 1.3
 
 
 def relabel(chunks: Chunks, pieces: Mapping[int, list[Piece]]) -> Iterator[Array]:
     """The rows with their names, and with ids that count from 1 in order of appearance."""
     table = _Table(pieces)
     for (loser, winner), frames in table.all_clashes(chunks, table.names_of).items():
-        if frames >= _RIVAL_FRAMES and table.scores[winner] >= table.scores[loser] + _RIVAL_LEAD:
+        if frames >= _RIVAL_FRAMES and 1 - table.scores[loser] >= _RIVAL_DOUBT * (1 - table.scores[winner]):
             table.names[loser] = -1  # seen beside the real one, so a look-alike all along
 
     named = {body: name for body, name in zip(table.bodies, table.names.tolist(), strict=False) if name >= 0}
