@@ -11,24 +11,23 @@ import numpy as np
 import skimage.data
 
 from keepsight.models import detr
-from keepsight.models.detr_graph import Backbone
-from keepsight.models.graph import Checkpoint, image_input
+from keepsight.models.detr_graph import Graph, positions
+from keepsight.models.graph import Checkpoint
 from keepsight.models.runtime import Network, ov
 
 IMAGES = ("astronaut", "chelsea", "coffee", "rocket", "camera", "brick", "grass", "gravel", "coins")
 
 
 def main() -> None:
-    pixels, planes = image_input(1, 384, 512)
-    backbone = Backbone(Checkpoint(detr.WEIGHTS.path()))
-    backbone(planes)
-    network = Network(ov.Model(list(backbone.activations.values()), [pixels]), exact=True)
+    graph = Graph(Checkpoint(detr.WEIGHTS.path()))
+    inputs = graph.model().get_parameters()
+    network = Network(ov.Model(list(graph.activations.values()), inputs), exact=True)
     peaks = []
     for name in IMAGES:
         image = getattr(skimage.data, name)()
         image = cv2.cvtColor(image, cv2.COLOR_RGB2BGR if image.ndim == 3 else cv2.COLOR_GRAY2BGR)
-        peaks.append([output.max() for output in network(cv2.resize(image, (512, 384))[None])])
-    ranges = {name: round(float(peak), 2) for name, peak in zip(backbone.activations, np.mean(peaks, 0), strict=True)}
+        peaks.append([np.abs(x).max() for x in network(cv2.resize(image, (512, 384))[None], positions(384, 512))])
+    ranges = {name: round(float(peak), 2) for name, peak in zip(graph.activations, np.mean(peaks, 0), strict=True)}
     detr.RANGES.write_text(json.dumps(ranges, indent=1) + "\n")
 
 

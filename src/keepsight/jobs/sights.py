@@ -18,7 +18,6 @@ from keepsight.models.detections import Detector, Seen
 from keepsight.models.detectors import DEFAULT, load_detector
 from keepsight.models.sizing import AT_ONCE, AutoSize
 from keepsight.threads import TimedPool
-from keepsight.tracking.inputs import as_detections
 from keepsight.types import Array, Image
 from keepsight.video.changes import CutFinder, Pace
 from keepsight.video.frame import Frame, fit
@@ -158,4 +157,6 @@ class _Function:
         self.hashes: dict[str, str] = {}
 
     def __call__(self, image: Image) -> Array:
+        from keepsight.tracking.inputs import as_detections  # Numba is slow to import
+
         return as_detections(self.function(image))

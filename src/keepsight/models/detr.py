@@ -57,7 +57,7 @@ class Detr:
         recipe = hashlib.sha256(f"{WEIGHTS.sha256}{ranges}{Path(detr_graph.__file__).read_text()}".encode())
         self._network = cached_network(
             f"detr-{recipe.hexdigest()[:12]}",
-            lambda: detr_graph.build(Checkpoint(WEIGHTS.path()), ranges),
+            lambda: detr_graph.Graph(Checkpoint(WEIGHTS.path()), ranges).model(),
             exact=exact,
             threads=threads,
             streams=streams,

@@ -34,28 +34,71 @@ def positions(height: int, width: int) -> Array:
     return both.reshape(1, -1, _WIDTH).astype(np.float32)
 
 
-class Backbone:
-    """ResNet-50. Given the `ranges` of its activations by name, it computes in 8-bit integers."""
+class Graph:
+    """DETR's layers. Given the `ranges` of the activations by name, the backbone computes in 8-bit integers."""
 
     def __init__(self, weights: Checkpoint, ranges: Mapping[str, float] | None = None) -> None:
         self.weights, self.ranges = weights, ranges
         self.activations: dict[str, Node] = {}
+        """Those that need a range."""
 
-    def __call__(self, x: Node) -> Node:
+    def model(self) -> ov.Model:
+        """BGR bytes of any size and `positions` in; class logits and the input of the `BOX_LAYER` out.
+
+        That last layer is left to the caller: bf16 has 8 bits, and would put boxes on a grid of 1/256 of the image.
+        """
+        weights = self.weights
+        pixels, planes = image_input(1, -1, -1)
+        position = ops.parameter([1, -1, _WIDTH], ov.Type.f32)
+        projection = weights["model.input_projection.weight"], weights["model.input_projection.bias"]
+        x = self._decoder(self._encoder(tokens(convolve(self._backbone(planes), *projection)), position), position)
+        logits = weights.linear(x, "class_labels_classifier")
+        for layer in range(2):
+            x = ops.relu(weights.linear(x, f"bbox_predictor.layers.{layer}"))
+        return ov.Model([logits, x], [pixels, position], "detr")
+
+    def _backbone(self, x: Node) -> Node:
         if self.ranges:
-            x = _quantised(x, -2.64 * 128 / 127, 2.64)  # what a normalised pixel can reach
-        x = max_pool(self._activate(self._convolve(x, "conv1", "bn1", 2), "conv1"))
+            x = _quantised(x, 2.64, signed=True)  # what a normalised pixel can reach
+        x = max_pool(self._rectified(self._convolve(x, "conv1", "bn1", 2), "conv1"))
         for layer, blocks in enumerate(_BLOCKS, 1):
             for block in range(blocks):
                 x = self._block(x, f"layer{layer}.{block}", 2 if layer > 1 and block == 0 else 1, block == 0)
         return x
 
     def _block(self, x: Node, name: str, stride: int, widens: bool) -> Node:
-        y = self._activate(self._convolve(x, f"{name}.conv1", f"{name}.bn1"), f"{name}.conv1")
-        y = self._activate(self._convolve(y, f"{name}.conv2", f"{name}.bn2", stride), f"{name}.conv2")
+        y = self._rectified(self._convolve(x, f"{name}.conv1", f"{name}.bn1"), f"{name}.conv1")
+        y = self._rectified(self._convolve(y, f"{name}.conv2", f"{name}.bn2", stride), f"{name}.conv2")
         if widens:
             x = self._convolve(x, f"{name}.downsample.0", f"{name}.downsample.1", stride)
-        return self._activate(ops.add(self._convolve(y, f"{name}.conv3", f"{name}.bn3"), x), name)
+            x = self._ranged(x, f"{name}.downsample", signed=True)
+        return self._rectified(ops.add(self._convolve(y, f"{name}.conv3", f"{name}.bn3"), x), name)
+
+    def _encoder(self, x: Node, position: Node) -> Node:
+        for layer in range(_LAYERS):
+            name, placed = f"model.encoder.layers.{layer}", ops.add(x, position)
+            x = self._feed_forward(self._attention(x, placed, placed, x, f"{name}.self_attn"), name)
+        return x
+
+    def _decoder(self, memory: Node, position: Node) -> Node:
+        queries = self.weights["model.query_position_embeddings.weight"][None]
+        x, placed = constant(np.zeros_like(queries)), ops.add(memory, position)
+        for layer in range(_LAYERS):
+            name, asking = f"model.decoder.layers.{layer}", ops.add(x, constant(queries))
+            x = self._attention(x, asking, asking, x, f"{name}.self_attn")
+            x = self._attention(x, ops.add(x, constant(queries)), placed, memory, f"{name}.encoder_attn")
+            x = self._feed_forward(x, name)
+        return self.weights.layer_norm(x, "model.decoder.layernorm")
+
+    def _attention(self, x: Node, query: Node, key: Node, value: Node, name: str) -> Node:
+        linear = self.weights.linear
+        q, k, v = (linear(y, f"{name}.{part}_proj") for y, part in zip((query, key, value), "qkv", strict=True))
+        attended = linear(attend(q, k, v, _HEADS), f"{name}.out_proj")
+        return self.weights.layer_norm(ops.add(x, attended), f"{name}_layer_norm")
+
+    def _feed_forward(self, x: Node, name: str) -> Node:
+        y = self.weights.linear(ops.relu(self.weights.linear(x, f"{name}.fc1")), f"{name}.fc2")
+        return self.weights.layer_norm(ops.add(x, y), f"{name}.final_layer_norm")
 
     def _convolve(self, x: Node, name: str, norm: str, stride: int = 1) -> Node:
         weight, bias = self.weights.folded(f"{_BACKBONE}.{name}", f"{_BACKBONE}.{norm}")
@@ -65,50 +108,14 @@ class Backbone:
         levels = ops.constant(np.round(weight / step).astype(np.int8))
         return convolve(x, ops.multiply(ops.convert(levels, "f32"), constant(step)), bias, stride)
 
-    def _activate(self, x: Node, name: str) -> Node:
-        self.activations[name] = x = ops.relu(x)
-        return _quantised(x, 0, self.ranges[name]) if self.ranges else x
+    def _rectified(self, x: Node, name: str) -> Node:
+        return self._ranged(ops.relu(x), name, signed=False)
+
+    def _ranged(self, x: Node, name: str, signed: bool) -> Node:
+        self.activations[name] = x
+        return _quantised(x, self.ranges[name], signed) if self.ranges else x
 
 
-def _quantised(x: Node, low: float, high: float) -> Node:
+def _quantised(x: Node, high: float, signed: bool) -> Node:
+    low = -high * 128 / 127 if signed else 0
     return ops.fake_quantize(x, *(constant(limit) for limit in (low, high, low, high)), 256)
-
-
-def build(weights: Checkpoint, ranges: Mapping[str, float] | None = None) -> ov.Model:
-    """BGR bytes of any size and `positions` in; class logits and the input of the `BOX_LAYER` out.
-
-    That last layer is left to the caller because bf16 has 8 bits, and would put boxes on a grid of 1/256 of the image.
-    """
-    pixels, x = image_input(1, -1, -1)
-    position = ops.parameter([1, -1, _WIDTH], ov.Type.f32)
-    x = Backbone(weights, ranges)(x)
-    memory = tokens(convolve(x, weights["model.input_projection.weight"], weights["model.input_projection.bias"]))
-    for layer in range(_LAYERS):
-        name = f"model.encoder.layers.{layer}"
-        placed = ops.add(memory, position)
-        memory = _feed_forward(weights, _attention(weights, memory, placed, placed, memory, f"{name}.self_attn"), name)
-
-    queries = weights["model.query_position_embeddings.weight"][None]
-    x, placed = constant(np.zeros_like(queries)), ops.add(memory, position)
-    for layer in range(_LAYERS):
-        name = f"model.decoder.layers.{layer}"
-        asking = ops.add(x, constant(queries))
-        x = _attention(weights, x, asking, asking, x, f"{name}.self_attn")
-        x = _attention(weights, x, ops.add(x, constant(queries)), placed, memory, f"{name}.encoder_attn")
-        x = _feed_forward(weights, x, name)
-    x = weights.layer_norm(x, "model.decoder.layernorm")
-    logits = weights.linear(x, "class_labels_classifier")
-    for layer in range(2):
-        x = ops.relu(weights.linear(x, f"bbox_predictor.layers.{layer}"))
-    return ov.Model([logits, x], [pixels, position], "detr")
-
-
-def _attention(weights: Checkpoint, x: Node, query: Node, key: Node, value: Node, name: str) -> Node:
-    q, k, v = (weights.linear(y, f"{name}.{part}_proj") for y, part in zip((query, key, value), "qkv", strict=True))
-    attended = weights.linear(attend(q, k, v, _HEADS), f"{name}.out_proj")
-    return weights.layer_norm(ops.add(x, attended), f"{name}_layer_norm")
-
-
-def _feed_forward(weights: Checkpoint, x: Node, name: str) -> Node:
-    y = weights.linear(ops.relu(weights.linear(x, f"{name}.fc1")), f"{name}.fc2")
-    return weights.layer_norm(ops.add(x, y), f"{name}.final_layer_norm")

@@ -1,16 +1,17 @@
 """The one place that imports OpenVINO and runs networks on it."""
 
 import hashlib
-import io
 import os
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # OpenVINO sends analytics on import unless this is set first
 
+import numpy as np
 import openvino as ov
 import openvino.opset13 as ops
 
@@ -65,6 +66,8 @@ class Network:
     def __init__(self, model: ov.Model | ov.CompiledModel, *, exact: bool = False, threads: int | None = None) -> None:
         is_compiled = isinstance(model, ov.CompiledModel)
         self.compiled: Any = model if is_compiled else _core().compile_model(model, "CPU", _settings(exact, threads))
+        self.mapped: ov.Tensor | None = None
+        """The file that the weights are read from in place, which must outlive the network."""
         self._local = threading.local()
 
     def __call__(self, *inputs: Array) -> Sequence[Array]:
@@ -85,13 +88,17 @@ def cached_network(
     machine = (ov.__version__, _core().get_property("CPU", "FULL_DEVICE_NAME"), sorted(settings.items()))
     path = cache_folder() / "networks" / f"{key}-{hashlib.sha256(repr(machine).encode()).hexdigest()[:12]}.blob"
     try:
-        compiled = _core().import_model(io.BytesIO(path.read_bytes()), "CPU", settings)
-        path.touch()
-        return Network(compiled)
+        blob = ov.Tensor(np.memmap(path, np.uint8, "c"), shared_memory=True)
+        network = Network(_core().import_model(blob, "CPU", settings))
+        network.mapped = blob
+        with suppress(OSError):  # a cache that is shared read-only still serves
+            path.touch()
+        return network
     except (OSError, RuntimeError, ValueError):
         network = Network(_core().compile_model(build(), "CPU", settings))
     with atomic_path(path) as scratch:
         scratch.write_bytes(network.compiled.export_model().getbuffer())
     for stale in sorted(path.parent.glob("[!.]*.blob"), key=os.path.getmtime)[:-_KEPT_NETWORKS]:
-        stale.unlink(missing_ok=True)
+        with suppress(OSError):  # Windows keeps a file that is in use
+            stale.unlink()
     return network
