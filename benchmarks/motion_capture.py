@@ -19,6 +19,8 @@ from keepsight.jobs.eval_motion import evaluate_motion
 from keepsight.motion.check import check
 from keepsight.motion.dtw import check_dtw
 from keepsight.motion.learn import learn
+from keepsight.motion.poses import Poses
+from keepsight.motion.routine import Routine
 
 KINECT = np.array([[0, 1, 0], [0, 0, 1], [-1, 0, 0]])
 PEOPLE = [1, 2, 3, 4, 7]
@@ -35,6 +37,18 @@ def utd_mhad(data: Path) -> Capture:
     return Capture(data / "utd_mhad.npz", KINECT, fps=20)
 
 
+def taught(reference: Poses) -> Routine | None:
+    try:
+        return learn(reference)
+    except InputError:
+        return None
+
+
+def verdict(routine: Routine | None, poses: Poses) -> str:
+    """A reference that cannot be learnt leaves every case unknown."""
+    return check(routine, poses).verdict if routine else "unknown"
+
+
 def edited(capture: Capture, people: list[int], actions: list[str], count: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         report = evaluate_motion(write_cases(capture, people, actions, Path(folder), seed=7, count=count))
@@ -46,7 +60,7 @@ def edited(capture: Capture, people: list[int], actions: list[str], count: int) 
 
 
 def incorrect_takes(data: Path) -> None:
-    """Each person's first correct take teaches, and the others' correct and incorrect takes are checked."""
+    """Each person's middle correct take teaches, and the others' correct and incorrect takes are checked."""
     capture, rng = ui_prmd(data), np.random.default_rng(0)
     totals: Counter = Counter()
     for action in capture.data["action_names"].tolist():
@@ -55,15 +69,10 @@ def incorrect_takes(data: Path) -> None:
             (p, ok): [film([clip], rng)[0] for clip in capture.takes(p, action, ok)] for p in PEOPLE for ok in (1, 0)
         }
         for teacher in (person for person in PEOPLE if takes[person, 1]):
-            try:
-                routine = learn(takes[teacher, 1][0])
-            except InputError:
-                routine = None
+            routine = taught(takes[teacher, 1][len(takes[teacher, 1]) // 2])
             for (person, ok), own in takes.items():
-                verdicts = [
-                    check(routine, poses).verdict if routine else "unknown" for poses in own if person != teacher
-                ]
-                counts.update((("incorrect", "correct")[ok], verdict) for verdict in verdicts)
+                if person != teacher:
+                    counts.update((("incorrect", "correct")[ok], verdict(routine, poses)) for poses in own)
         print(action, sorted(counts.items()))
         totals += counts
     print("all", sorted(totals.items()))
@@ -85,15 +94,10 @@ def natural_swaps(data: Path) -> None:
             clip = clip * (1, -1, 1) if np.median(clip[:, 1, 1] - clip[:, 2, 1]) < 0 else clip
             takes.append((project(clip, frames[keep] / 30, 0, rng), bool((np.diff(own[:, 0]) > 0).all())))
         for teacher, (reference, in_order) in enumerate(takes):
-            try:
-                routine = learn(reference).changed(max_pause=60)
-            except InputError:
-                routine = None
+            routine = (routine := taught(reference)) and routine.changed(max_pause=60)
             for student, (poses, right) in enumerate(takes):
                 if in_order and people[student] != people[teacher]:
-                    counts[
-                        "in order" if right else "swapped", check(routine, poses).verdict if routine else "unknown"
-                    ] += 1
+                    counts["in order" if right else "swapped", verdict(routine, poses)] += 1
         print(label, sorted(counts.items()))
 
 
@@ -103,10 +107,10 @@ def directions(data: Path) -> None:
     for pair in (("swipe_left", "swipe_right"), ("draw_circle_cw", "draw_circle_ccw")):
         takes = {(p, action): film(capture.takes(p, action)[:1], rng)[0] for p in (5, 6, 7, 8) for action in pair}
         counts: Counter = Counter()
-        for (teacher, taught), (student, done) in permutations(takes, 2):
+        for (teacher, shown), (student, done) in permutations(takes, 2):
             if teacher != student:
-                verdict = check(learn(takes[teacher, taught]), takes[student, done]).verdict
-                counts["same" if taught == done else "reverse", verdict] += 1
+                found = verdict(taught(takes[teacher, shown]), takes[student, done])
+                counts["same" if shown == done else "reverse", found] += 1
         print(pair, sorted(counts.items()))
 
 
@@ -114,13 +118,13 @@ def speed(data: Path) -> None:
     """Ten minutes of poses, against a routine as long, one with a step missing, and one of five steps."""
     capture, rng = ui_prmd(data), np.random.default_rng(0)
     rounds = [[capture.takes(person, action)[0] for action in DEVELOPED_ON] for person in (2, 4)]
-    taught, done = ([*clips, mirror(clips[-1])] * 60 for clips in rounds)
+    shown, done = ([*clips, mirror(clips[-1])] * 60 for clips in rounds)
     count = int(np.searchsorted(np.cumsum([len(clip) + 10 for clip in done]), 600 * 25)) + 1
-    reference, right, wrong = (film(c, rng)[0] for c in (taught[:count], done[:count], done[:50] + done[51:count]))
+    reference, right, wrong = (film(c, rng)[0] for c in (shown[:count], done[:count], done[:50] + done[51:count]))
     began = time.perf_counter()
     long = learn(reference)
     print(f"learning {len(long.steps)} steps: {time.perf_counter() - began:.2f} s")
-    short = learn(film(taught[:5], rng)[0]).changed(extra_repetitions=True)
+    short = learn(film(shown[:5], rng)[0]).changed(extra_repetitions=True)
     runs = {
         "right": lambda: check(long, right),
         "a step missing": lambda: check(long, wrong),
@@ -131,9 +135,9 @@ def speed(data: Path) -> None:
         seconds = []
         for _ in range(7):
             began = time.perf_counter()
-            verdict = run().verdict
+            result = run()
             seconds.append(time.perf_counter() - began)
-        print(f"{label}: {verdict} in {np.median(seconds):.3f} s for {right.duration:.0f} s of poses")
+        print(f"{label}: {result.verdict} in {np.median(seconds):.3f} s for {right.duration:.0f} s of poses")
 
 
 SUITES = {

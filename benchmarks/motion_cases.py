@@ -46,8 +46,11 @@ def _facing(clip: np.ndarray) -> np.ndarray:
 
 
 def _right_handed(clip: np.ndarray) -> np.ndarray:
+    if abs(stride := clip[0, 11, 0] - clip[0, 12, 0]) > 250:
+        return mirror(clip) if stride > 0 else clip
     travel = np.linalg.norm(clip - clip[0], axis=2).max(axis=0)[HANDS_AND_FEET].sum(axis=0)
-    return mirror(clip) if travel[0] > 1.3 * travel[1] else clip
+    sway = clip[:, HIPS, 1].mean(axis=1)
+    return mirror(clip) if travel[0] > 1.3 * travel[1] or sway.max() > max(-sway.min(), 150) else clip
 
 
 def mirror(clip: np.ndarray) -> np.ndarray:

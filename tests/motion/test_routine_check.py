@@ -137,6 +137,11 @@ def test_one_long_pose_is_not_three_repetitions(figure):
     assert "looks like step 1" in result.reasons[0]
 
 
+def test_of_too_few_repetitions_the_last_is_missing(figure):
+    routine = learn(figure.film(*(figure.move("both", size) for size in (1, 0.9, 1, 1.1))))
+    assert blamed(check(routine, figure.student(*["both"] * 3))) == [(4, "unfinished")]
+
+
 def test_poses_held_in_turn(figure):
     def tour(*poses):
         stops = [{}, *({"left_arm": left, "right_arm": right} for left, right in poses), {}]
@@ -236,3 +241,19 @@ def test_learn_says_why_a_reference_is_unusable(figure):
     for parts, why in (([figure.hold(5)], "no clear movement"), (["right", gone, "left"], "loses the person")):
         with pytest.raises(InputError, match=why):
             learn(figure.film(*parts))
+
+
+@given(st.integers(0, 10_000), st.integers(0, 200), st.floats(0, 40), st.floats(0, 1))
+def test_any_flailing_passes_its_own_routine_or_is_refused(figure, warm_up, seed, frames, vigour, hiding):
+    rng = np.random.default_rng(seed)
+    knots = rng.normal(0, vigour, (frames // 8 + 2, 7)).cumsum(axis=0)
+    angles = np.concatenate([np.linspace(a, b, 8) for a, b in pairwise(knots)])[:frames]
+    angles[np.repeat(rng.random(knots.shape) < 0.3 * hiding**2, 8, axis=0)[:frames]] = np.nan
+    poses = figure.film(angles)
+    assert len(check(warm_up, poses).steps) == 4
+    try:
+        routine = learn(poses)
+    except InputError as error:
+        assert "the reference" in str(error)
+    else:
+        assert check(routine, poses).verdict == "pass"

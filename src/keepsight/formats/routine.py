@@ -43,7 +43,7 @@ _STEP = {
     "target": "",
     "end": "where to return to; without it the step ends at the target",
     "posture": "the other joints, judged loosely and only if seen",
-    "path": "the leading joint's loop, which may not be drawn backwards",
+    "loop": "which way round the leading joint goes in the picture; the other way fails",
     "seconds": "how long the reference takes",
     "still": "its longest standstill in that time",
     "wait": "its seconds since the step before",
@@ -129,7 +129,8 @@ class _RoutineFile(Routine):
 def _lower(table: Any) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise ValueError("each step begins with a line [[steps]]")
-    return {key.lower(): value for key, value in table.items()}
+    words = ("coverage", "loop")
+    return {key.lower(): str(value).strip().lower() if key.lower() in words else value for key, value in table.items()}
 
 
 def read_routine(path: str | Path) -> Routine:

@@ -1,6 +1,7 @@
 """Give each step at most one attempt, in order and without sharing frames, so that most is explained."""
 
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import TypeGuard
 
 import numpy as np
@@ -15,19 +16,20 @@ NEAR = 12
 """The wrong side is looked for this many steps around a missing one, since a repetition may have taken its place."""
 
 
-def _choose(attempts: list[Attempts]) -> list[int | None]:
+def _choose(attempts: list[Attempts], repeats: list[int]) -> list[int | None]:
     """For each step, the index of its attempt in the best ordered chain, or None.
 
     The frontier holds each chain that no other beats while ending as early. Of two equal chains the earlier
-    wins, so in a swap it is the step that was passed over that is reported.
+    wins, so in a swap it is the step that was passed over that is reported. Of repetitions, the last are missing.
     """
     ends, worths, links = np.array([-np.inf]), np.zeros(1), np.array([-1])
     parents, offsets = [], [0]
-    for found in attempts:
+    for found, repeat in zip(attempts, repeats, strict=True):
         before = np.searchsorted(ends, found.cores[:, 0]) - 1
         parents.append(links[before])
         ends = np.concatenate([ends, found.cores[:, 1]])
-        worths = np.concatenate([worths, worths[before] + WORTH[found.kinds] * (1 + 1e-3 * found.spans["joined"])])
+        worth = WORTH[found.kinds] * (1 + 1e-3 * found.spans["joined"]) - 1e-8 * repeat
+        worths = np.concatenate([worths, worths[before] + worth])
         links = np.concatenate([links, offsets[-1] + np.arange(len(before))])
         offsets.append(offsets[-1] + len(before))
         order = np.argsort(ends, kind="stable")
@@ -61,14 +63,18 @@ def is_done(match: Match | None) -> TypeGuard[Match]:
     return match is not None and match.kind == Kind.DONE
 
 
-def choose_matches(attempts: list[Attempts]) -> list[Match | None]:
-    return [None if i is None else Match.of(found, i) for found, i in zip(attempts, _choose(attempts), strict=True)]
+def choose_matches(attempts: list[Attempts], repeats: list[int] | None = None) -> list[Match | None]:
+    """Each step's match. `repeats` counts, for each step, the steps just before it that look the same."""
+    chosen = _choose(attempts, repeats or [0] * len(attempts))
+    return [None if index is None else Match.of(found, index) for found, index in zip(attempts, chosen, strict=True)]
 
 
 def align(body: Body, steps: list[Step]) -> tuple[list[Match | None], list[Attempts]]:
     """Each step's match, and all the attempts that it was chosen from."""
-    attempts = [find_attempts(body, step) for step in steps]
-    matches = choose_matches(attempts)
+    again = [False, *(step.looks_like(before) for before, step in pairwise(steps)), False]
+    repeats = list(accumulate(again[1:-1], lambda count, same: count + 1 if same else 0, initial=0))
+    attempts = [find_attempts(body, step, dips=not (again[k] or again[k + 1])) for k, step in enumerate(steps)]
+    matches = choose_matches(attempts, repeats)
     missing = np.array([not is_done(match) for match in matches])
     if not missing.any():
         return matches, attempts
@@ -78,4 +84,4 @@ def align(body: Body, steps: list[Step]) -> tuple[list[Match | None], list[Attem
             attempts[k] += hidden
         if near[k]:
             attempts[k] += other_sides(body, step)
-    return choose_matches(attempts), attempts
+    return choose_matches(attempts, repeats), attempts

@@ -54,15 +54,20 @@ class Attempts:
         return Attempts(*(column[which] for column in vars(self).values()))
 
 
-def find_attempts(body: Body, step: Step, shape: Shape | None = None) -> Attempts:
-    """Every attempt at a step that can be seen, or at another `shape` of it."""
+def find_attempts(body: Body, step: Step, shape: Shape | None = None, dips: bool = True) -> Attempts:
+    """Every attempt at a step that can be seen, or at another `shape` of it.
+
+    With `dips`, several rises with no full return between them may also count as one attempt.
+    """
     start, target, _, active = shape = shape or step.shape
     signal = progress(body.tracks, start, target, active, step.returns)
     spans = np.empty(len(signal) // 2 + 1, SPAN)
     patience = min(max(0.2 * (step.seconds - step.still), 0.2), 1.0)
     blind = max(HIDING_SHARE * (step.seconds - step.hold), BLIND_SECONDS)
     count = hills(body.times, signal, step.returns, patience, blind, spans)
-    spans = spans[: ridges(body.times, spans, count) if step.returns and step.size > MIN_RIDGE else count].copy()
+    spans = spans[
+        : ridges(body.times, spans, count) if dips and step.returns and step.size > MIN_RIDGE else count
+    ].copy()
     grades = np.empty(len(spans), GRADE)
     grade(body.times, body.joints, signal, (start, target, active), step.returns, step.tolerance, spans, grades)
     stuck = (spans["closing"] == CUT) & (spans["top"] < 0.8)
@@ -80,7 +85,7 @@ def _kinds(step: Step, spans: np.ndarray, grades: np.ndarray) -> np.ndarray:
     kinds[alone & ((spans["top"] < 0.8) | (gain < step.reach) | (grades["lag"] > MAX_LAG))] = Kind.SMALL
     kinds[alone & reached] = Kind.DONE
     if step.returns:
-        left = np.minimum(spans["after"], 1 - (spans["top"] - spans["after"]) / gain)
+        left = np.minimum(spans["after"], 1 - (spans["top"] - spans["after"]) / np.maximum(gain, 1e-6))
         kinds[(kinds != Kind.DIFFERENT) & (spans["closing"] == CUT)] = Kind.UNFINISHED
         kinds[(kinds == Kind.DONE) & (left > step.end_progress + 0.35)] = Kind.UNFINISHED
     unseen = (spans["opening"] == HIDDEN) | (spans["closing"] == HIDDEN) | (grades["observed"] < MIN_OBSERVED)

@@ -26,8 +26,8 @@ LIMB_REACH = 0.35
 """Each active limb must make this share of its own movement."""
 KNEES, BEND = (4, 6), 1.5
 """When one leg moves, its shin's own error counts this many times, to tell a bent leg from a straight."""
-STANCE = 1.6
-"""Idle legs and the trunk count this many times in posture, as people are freer with their arms."""
+STANCE, FREE_ARMS = 1.6, 0.8
+"""How much posture counts for idle legs and the trunk, and for arms that only keep balance."""
 SETTLING_SECONDS = 0.5
 """A one-way step is judged this soon after its arrival, as other limbs may then go on to the next."""
 STRETCH = (0.8, 1.3)
@@ -69,7 +69,7 @@ def grade(
         result.observed = _observed(times, joints, span.start, span.end, start, target, active)
         result.lag, result.stray = _limbs(joints, span.start, result.best, span.end, start, target, active)
         result.posture = np.fmax(
-            _error(joints, result.best, target, target, idle_arms, 1.0)[0],
+            _error(joints, result.best, target, target, idle_arms, 1.0)[0] * (1.0 if active[arms].any() else FREE_ARMS),
             _error(joints, result.best, target, target, idle_others, 1.0)[0] * STANCE,
         )
         result.still = _standstill(times, signal, span.start, span.end, 0.05 * max(result.gain, 0.5))

@@ -5,13 +5,13 @@ from collections import Counter
 import numpy as np
 
 from keepsight.errors import InputError
-from keepsight.motion import paths, timing
+from keepsight.motion import timing
 from keepsight.motion.align import Match, align, is_done
 from keepsight.motion.attempts import Kind, find_attempts
 from keepsight.motion.body import MOVERS, Body, blind_spans, bridge, standardise
 from keepsight.motion.check import judge
 from keepsight.motion.draft import draft_step, is_hidden
-from keepsight.motion.order import is_repetition, spare_attempts
+from keepsight.motion.order import is_repetition, loop_of, spare_attempts
 from keepsight.motion.poses import Poses
 from keepsight.motion.result import clock
 from keepsight.motion.routine import MAX_STEPS, Routine, Step
@@ -22,6 +22,8 @@ MIN_JOINT_SEEN = 0.5
 MAX_ABSENCE_SECONDS = 1.5
 MIN_HOLD_SECONDS = 1.0
 """A shorter standstill at the target is the turn of the movement, not a hold."""
+MIN_LOOP = 0.4
+"""A path that encloses this many square arm lengths has a way round."""
 _TRIM = "choose a part with --start and --end, or film it again"
 
 
@@ -93,20 +95,20 @@ def _timed(body: Body, step: Step, move: Move) -> Step | None:
 
 
 def _measured(body: Body, step: Step, match: Match) -> Step:
-    first, last = match.span["start"], match.span["end"]
-    path = paths.trace(body.joints[first : last + 1, MOVERS.index(step.lead)])
     return step.changed(
-        at=round(float(body.times[first]), 2),
+        at=round(float(body.times[match.span["start"]]), 2),
         seconds=max(round(timing.duration(body, match), 2), 0.05),
         leeway=round(max(1.7 * step.tolerance, float(match.grade["wander"]) + step.tolerance), 2),
         still=round(float(match.grade["still"]), 2),
-        path=np.round(path, 2).tolist() if step.returns and paths.is_loop(path) else [],
+        loop=loop_of(body, step, match, MIN_LOOP) if step.returns else None,
     )
 
 
 def _settle(body: Body, steps: list[Step]) -> list[Step]:
     """Match the steps together as a check would, until each has its own movement and none is left over."""
     for _ in range(5):
+        if not steps:
+            break
         matches, attempts = align(body, steps)
         done = [(step, m) for step, m in zip(steps, matches, strict=True) if is_done(m)]
         missed = [

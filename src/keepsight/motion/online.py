@@ -80,7 +80,7 @@ class Checker:
         steps = self.pending[:AHEAD]
         recent = self.poses(max(self._used, self._now - self._patience(steps)) - CONTEXT_SECONDS)
         body = standardise(recent.mirrored() if self.routine.mirror else recent)
-        attempts = [find_attempts(body, step) for step in steps]
+        attempts = [find_attempts(body, step, dips=False) for step in steps]
         attempts = [found[(found.kinds == Kind.DONE) & (found.cores[:, 0] > self._used)] for found in attempts]
         for offset, (step, match) in enumerate(zip(steps, choose_matches(attempts), strict=True)):
             if match is None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from keepsight.motion import paths, timing
+from keepsight.motion import timing
 from keepsight.motion.align import Match, is_done
 from keepsight.motion.attempts import Attempts, Kind
 from keepsight.motion.body import LEGS, MOVERS, Body, distances
@@ -15,6 +15,10 @@ MIN_EXTRA_GAIN = 0.7
 FOREIGN_ARMS, FOREIGN_LEGS = 1.3, 0.45
 """A movement between steps that is none of them is extra from this many arm lengths."""
 
+MIN_WRONG_LOOP = 0.25
+"""A loop the wrong way round must enclose this many square arm lengths."""
+SWAP_SHARE, SWAP_MARGIN = 0.6, 0.15
+"""Two similar steps are swapped if that leaves this share of their error, and this many arm lengths less."""
 _FIRM = (Kind.DONE, Kind.OTHER_SIDE, Kind.GLIMPSED, Kind.PARTLY_SEEN, Kind.TURNED)
 
 Spare = list[tuple[int, Match]]
@@ -32,7 +36,7 @@ def judge_order(
     busy: set[int] = set()
     for k, match in enumerate(matches):
         if is_done(match):
-            if _is_reversed(body, routine.steps[k], match):
+            if (step := routine.steps[k]).loop and loop_of(body, step, match, MIN_WRONG_LOOP) not in (None, step.loop):
                 results[k].blame("out of order", "went the wrong way round", float(match.core[0]))
         elif found := next((other for j, other in spare if j == k), None):
             matches[k], spare = None, _without(spare, found)
@@ -41,6 +45,16 @@ def judge_order(
             if passed < k:
                 results[passed].blame(
                     "out of order", "was passed over", float(found.core[0]), f"step {k + 1} came first"
+                )
+    for k in range(len(matches) - 1):
+        if is_done(first := matches[k]) and is_done(second := matches[k + 1]):
+            own = first.grade["error"] + second.grade["error"]
+            swapped = (
+                _error_at(attempts[k], second) + _error_at(attempts[k + 1], first) if own > SWAP_MARGIN else np.inf
+            )
+            if swapped < min(SWAP_SHARE * own, own - SWAP_MARGIN):
+                results[k].blame(
+                    "out of order", "was out of order", float(second.core[0]), f"it came after step {k + 2}"
                 )
     spare += spare_attempts(matches, attempts, Kind.PARTLY_SEEN)
     busy |= _judge_repetitions(routine, body, matches, spare, results)
@@ -119,11 +133,18 @@ def _place(matches: list[Match | None], found: Match) -> str:
     return f"it came after step {earlier[-1]}" if earlier else "it came first"
 
 
-def _is_reversed(body: Body, step: Step, match: Match) -> bool:
-    if not step.path:
-        return False
+def _error_at(found: Attempts, other: Match) -> float:
+    """A step's error in the movement that another step was given; infinite if it would not pass there."""
+    there = (found.kinds == Kind.DONE) & (found.cores[:, 0] <= other.core[1]) & (found.cores[:, 1] >= other.core[0])
+    return float(found.grades["error"][there].min(initial=np.inf))
+
+
+def loop_of(body: Body, step: Step, match: Match, least: float) -> str | None:
+    """Which way round the leading joint went, if it enclosed at `least` this area."""
     track = body.joints[match.span["start"] : match.span["end"] + 1, MOVERS.index(step.lead)]
-    return paths.is_reversed(track, np.array(step.path))
+    x, y = track[np.isfinite(track[:, 0])].T
+    area = (x * np.roll(y, -1) - y * np.roll(x, -1)).sum() / 2
+    return None if abs(area) < least else "anticlockwise" if area > 0 else "clockwise"
 
 
 def _foreign_movement(body: Body, step: Step, before: Match | None, match: Match | None) -> float | None:

@@ -80,7 +80,7 @@ class Step(_Model):
     target: Pose
     end: Pose | None = None
     posture: Pose = {}
-    path: list[tuple[Coordinate, Coordinate]] = Field(default=[], max_length=64)
+    loop: Literal["clockwise", "anticlockwise"] | None = None
     hold: Seconds = 0.0
     seconds: float = Field(gt=0)
     still: Seconds = 0.0
@@ -126,7 +126,7 @@ class Step(_Model):
 
     @cached_property
     def lead(self) -> str:
-        """The joint that goes furthest, which `path` follows."""
+        """The joint that goes furthest, and draws the `loop`."""
         return max(self.joints, key=lambda joint: math.dist(self.start[joint], self.target[joint]))
 
     @cached_property
@@ -152,7 +152,8 @@ class Step(_Model):
         twin = {joint: MOVERS[other] for joint, other in zip(MOVERS, TWINS, strict=True)}
         poses = {field: getattr(self, field) for field in ("start", "target", "end", "posture")}
         flipped = {field: pose and {twin[j]: (-x, y) for j, (x, y) in pose.items()} for field, pose in poses.items()}
-        return self.changed(joints=[twin[j] for j in self.joints], path=[(-x, y) for x, y in self.path], **flipped)
+        loop = {"clockwise": "anticlockwise", "anticlockwise": "clockwise", None: None}[self.loop]
+        return self.changed(joints=[twin[j] for j in self.joints], loop=loop, **flipped)
 
 
 class Routine(_Model):
@@ -175,8 +176,8 @@ class Routine(_Model):
         for step in self.steps:
             if active := [joint for joint in step.joints if joint in wanted]:
                 posture = {joint: place for joint, place in step.posture.items() if joint in wanted}
-                path = step.path if step.lead in active else []
-                steps.append(step.changed(joints=active, posture=posture, path=path, wait=step.wait + waited))
+                loop = step.loop if step.lead in active else None
+                steps.append(step.changed(joints=active, posture=posture, loop=loop, wait=step.wait + waited))
             waited = 0.0 if active else waited + step.wait + step.seconds
         if not steps:
             raise InputError(f"no step of {self.name} moves {', '.join(joints)}: choose joints that it moves")
