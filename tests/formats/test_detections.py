@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from keepsight.errors import InputError
-from keepsight.formats.detections import read_detections, unit_scores
+from keepsight.formats import detections
+from keepsight.formats.detections import read_detections
 
 ROWS = [[10, 20, 40, 60, 0.9, 0], [50, 60, 55, 70, 0.25, 0]]
 
@@ -35,19 +36,47 @@ def read(tmp_path):
 )
 def test_layouts_give_the_same_detections(read, text):
     found = read(text)
-    assert (found.frames.tolist(), found.rows.tolist(), found.has_classes) == ([1, 3], ROWS, False)
+    assert (found.last_frame, found.at(3).tolist(), found.has_classes) == (3, ROWS[1:], False)
     assert found.at(2).shape == (0, 6)
     assert [(frame, rows.tolist()) for frame, rows in found] == [(1, ROWS[:1]), (3, ROWS[1:])]
 
 
 def test_classes_by_number_and_by_name(read):
-    assert read("1,-1,1,1,9,9,1,2,-1,-1\n1,-1,1,1,9,9,1,0,-1,-1\n").rows[:, 5].tolist() == [2, 0]
+    assert read("1,-1,1,1,9,9,1,2,-1,-1\n1,-1,1,1,9,9,1,0,-1,-1\n").at(1)[:, 5].tolist() == [2, 0]
     named = read("frame,x,y,w,h,label\n1,1,1,9,9,dog\n1,1,1,9,9,cat\n2,1,1,9,9,Dog\n2,1,1,9,9,\n")
-    assert [named.class_names[int(index)] for index in named.rows[:, 5]] == ["dog", "cat", "dog", "object"]
-    assert named.rows[:, 4].tolist() == [1] * 4
+    assert [named.class_names[int(index)] for index in all_rows(named)[:, 5]] == ["dog", "cat", "dog", "object"]
+    assert all_rows(named)[:, 4].tolist() == [1] * 4
 
 
-def test_scores_on_any_scale():
+def all_rows(found):
+    return np.vstack([rows for _, rows in found])
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize("last_columns", ["{},-1,-1", "kind{}", "{},1.5,0"])
+def test_a_file_read_in_blocks_equals_one_read_whole(read, monkeypatch, shuffled, last_columns):
+    rng = np.random.default_rng(0)
+    frames = rng.integers(0, 9000, 70_000)
+    frames = frames if shuffled else np.sort(frames)
+    lines = [f"{f},-1,{i},1,9,9,{i % 997 - 5},{last_columns.format(9 - i // 9000)}\n" for i, f in enumerate(frames)]
+    world = last_columns.endswith(",0")
+    text = "".join(lines) + "5,-1,70000,1,9,9,1,0.5,1,0\n" * world
+    monkeypatch.setattr(detections, "_BLOCK_CHARACTERS", 10**8)
+    whole = read(text)
+    monkeypatch.setattr(detections, "_BLOCK_CHARACTERS", 10**5)
+    blocks = read(text)
+    assert (blocks.class_names, blocks.has_classes) == (whole.class_names, not world)
+    assert np.array_equal(all_rows(blocks), all_rows(whole))
+    assert np.array_equal(all_rows(blocks)[:, 0] + 1, np.argsort([*frames, *[5] * world], kind="stable"))
+    assert all(np.array_equal(blocks.at(frame), rows) for frame, rows in whole)
+    with pytest.raises(InputError, match=f"line {70_001 + world}: column 3"):
+        read(text + "1,-1,x,1,9,9,1,1\n")
+
+
+def test_scores_on_any_scale(read):
+    def unit_scores(scores):
+        return read("".join(f"1,-1,5,5,9,9,{score}\n" for score in scores)).at(1)[:, 4]
+
     assert unit_scores(np.array([-1.0, -1.0])).tolist() == [1, 1]
     assert unit_scores(np.array([-1, 0.5])).tolist() == [1, 0.5]
     ranked = unit_scores(np.array([127, -0.3, 30, 30, 55]))
@@ -56,7 +85,7 @@ def test_scores_on_any_scale():
 
 def test_no_detections(read):
     found = read("frame,x1,y1,x2,y2,score\n")
-    assert (found.rows.shape, found.last_frame, list(found)) == ((0, 6), 0, [])
+    assert (found.at(1).shape, found.last_frame, list(found)) == ((0, 6), 0, [])
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 """Files with one box per row: detections, ground truth and tracking results, in MOTChallenge order or with a header."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from keepsight.errors import InputError
-from keepsight.formats.table import Table, read_table
+from keepsight.formats.table import Table, read_blocks, read_table
 from keepsight.types import Array
 
 _FRAME = ("frame", "frame_id", "frame_number", "frame_index", "frame_idx", "frame_no", "frame_num")
@@ -25,6 +26,7 @@ _KNOWN = _FRAME + _ID + _LEFT + _TOP + _RIGHT + _BOTTOM + _WIDTH + _HEIGHT + _SC
 
 _MOT_ORDER = "frame, id, left, top, width, height"
 _MOST_CLASSES = 100_000
+_FARTHEST = 1e9 - 1
 _ODD_FACTOR = 2**32 + 15
 
 
@@ -45,10 +47,19 @@ class BoxTable:
     """None if the file gives no classes; -1 where one row has none."""
     class_names: tuple[str, ...]
     """What `class_ids` index, if the file names its classes."""
+    has_world_coordinates: bool = False
 
 
 def read_box_table(path: str | Path, *, with_ids: bool) -> BoxTable:
-    table = read_table(path, _KNOWN, compiled=True)
+    return _boxes_of(read_table(path, _KNOWN), with_ids)
+
+
+def read_box_blocks(path: str | Path, characters: int) -> Iterator[BoxTable]:
+    """A file in blocks that are not empty, without ids. Each block has its own class names."""
+    return (_boxes_of(table, False) for table in read_blocks(path, _KNOWN, characters) if len(table))
+
+
+def _boxes_of(table: Table, with_ids: bool) -> BoxTable:
     if not len(table):
         nothing = np.empty(0, np.int64)
         return BoxTable(table, nothing, nothing, np.empty((0, 4)), 1, None, None, ())
@@ -66,9 +77,11 @@ def read_box_table(path: str | Path, *, with_ids: bool) -> BoxTable:
     if frames.min() < 0:
         raise table.error(int(frames.argmin()), f"frame {frames.min()} is negative: count frames from 0 or 1")
     ids = np.empty(0, np.int64) if id_column is None else _distinct_ids(table, id_column, frames)
-    return BoxTable(
-        table, frames, ids, boxes, int(is_mot), _scores(table, score_column), *_classes(table, class_column)
-    )
+    if np.abs(boxes).max() > _FARTHEST:
+        raise table.error(int(np.abs(boxes).max(axis=1).argmax()), "the box is over a billion pixels away: correct it")
+    world = not table.header and table.width > 7 and class_column is None
+    scores, classes = _scores(table, score_column), _classes(table, class_column)
+    return BoxTable(table, frames, ids, boxes, int(is_mot), scores, *classes, world)
 
 
 def _distinct_ids(table: Table, column: int, frames: Array) -> Array:
@@ -121,7 +134,7 @@ def _mot_class_column(table: Table) -> int | None:
     if not table.is_numeric(7):
         return 7
     eighth = table.numbers([7], missing=True)[:, 0]
-    if np.any(eighth % 1 > 0) or np.any(eighth < -1) or np.any(eighth > _MOST_CLASSES):
+    if np.any(eighth > np.floor(eighth)) or np.any(eighth < -1) or np.any(eighth > _MOST_CLASSES):
         return None
     if table.width >= 10 and table.is_numeric(8):
         ninth = table.numbers([8], missing=True)  # beside a class: -1, visibility or truncation

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 SAMPLE_LINES = 100
 """The layout is judged from this many lines, so titles and the header must lie within them."""
 
+LONGEST_LINE = 1 << 20
+LINES_PER_CELL = 1000
+
 MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"})
 """Lower-case spellings of a missing number."""
 
 _NUMBER = re.compile(r"[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)(e[-+]?\d+)?|[-+]?inf(inity)?", re.IGNORECASE)
-_LINES_PER_CELL = 1000
 _LONGEST_UNIT = len("[seconds]")
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?', re.IGNORECASE)
 
@@ -103,7 +105,7 @@ def data_rows(text: str, first_line: int, separator: str | None) -> tuple[list[s
             rows.append(line)
             numbers.append(number)
             unclosed = '"' in line and line.count('"') % 2 == 1 and bool(opens_cell.search(line))
-        if unclosed and number - numbers[-1] > _LINES_PER_CELL:
+        if unclosed and number - numbers[-1] > LINES_PER_CELL:
             break
     if unclosed:
         raise csv.Error(f"the quote on line {numbers[-1]} is never closed")

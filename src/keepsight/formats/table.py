@@ -1,12 +1,15 @@
 """The one reader of delimited text, which takes files as people save them, and the spreadsheet-safe CSV writer."""
 
 import csv
+import io
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -14,8 +17,11 @@ from keepsight import limits
 from keepsight.errors import InputError
 from keepsight.files import atomic_path
 from keepsight.formats.layout import (
+    LINES_PER_CELL,
+    LONGEST_LINE,
     MISSING,
     SAMPLE_LINES,
+    Layout,
     column_key,
     data_rows,
     find_layout,
@@ -27,9 +33,6 @@ from keepsight.formats.layout import (
 MAX_INTEGER = 2**53 - 1
 """Whole numbers pass through float64, which is exact up to here."""
 
-_HEAD_CHARACTERS = 1 << 20
-_COMPILED_ABOVE = 20 << 20
-"""From this many characters on, the compiled parser repays the time that Numba takes to load."""
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 _WITH_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -41,24 +44,19 @@ Column = int | str
 class Table:
     """The data rows of a delimited text file. Cells are converted when a column is asked for."""
 
-    def __init__(self, path: Path, text: str, known: Collection[str] = (), compiled: bool = False) -> None:
+    def __init__(self, path: Path, text: str, layout: Layout, first_line: int, width: int = 0) -> None:
         self.path = path
-        head = text[:_HEAD_CHARACTERS].split("\n", SAMPLE_LINES)
-        layout = find_layout(head, known)
         self.titles = layout.titles
         """Column names as written; empty without a header."""
         self.header = tuple(column_key(title) for title in layout.titles)
         """Column names in lower case, with underscores between words."""
-        self._separator, self._start = layout.separator, layout.start
-        self._body = text[sum(len(line) + 1 for line in head[: layout.start]) :]
-        self._parsed: np.ndarray | None = None
-        if (compiled or len(text) > _COMPILED_ABOVE) and layout.start < len(head):
-            from keepsight.formats.numeric import parse_numbers
-
-            self.width = len(self.header or split_cells(head[layout.start], layout.separator))
-            self._parsed = parse_numbers(self._body, layout.separator, self.width)
-        if self._parsed is None:
-            self.width = len(self.header) or (len(self._cells(0)) if self._rows else 0)
+        self._text, self._first_line, self._separator = text, first_line, layout.separator
+        self.width = len(self.header) or width
+        self._parsed = self._parse_plain_numbers()
+        if self._parsed is not None:
+            self.width = len(self._parsed)
+        else:
+            self.width = self.width or (len(self._cells(0)) if self._rows else 0)
             self._check_widths()
 
     def __len__(self) -> int:
@@ -131,10 +129,23 @@ class Table:
     def texts(self, column: Column) -> list[str]:
         """One column as stripped text, without the apostrophe that `safe_text` adds."""
         index = self._index(column)
-        cells = [row[index] if index < len(row) else "" for row in map(self._cells, range(len(self)))]
-        plain = {cell: cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in set(cells)}
-        plain = {cell: unicodedata.normalize("NFC", text) for cell, text in plain.items()}
+        if '"' in self._text:
+            rows: Iterable[list[str]] = map(self._cells, range(len(self)))
+        else:
+            rows = (row.split(self._separator, index + 1) for row in self._rows)
+        cells = [row[index] if index < len(row) else "" for row in rows]
+        plain = {cell: _plain_text(cell.strip()) for cell in set(cells)}
         return [plain[cell] for cell in cells]
+
+    def _parse_plain_numbers(self) -> np.ndarray | None:
+        """Columns x rows, if the table holds nothing but numbers in rows of the right width."""
+        if not self._text or self._text.isspace():
+            return None
+        try:
+            values = np.loadtxt(self._text.split("\n"), delimiter=self._separator, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        return np.ascontiguousarray(values.T) if self.width in (0, values.shape[1]) else None
 
     def _cells(self, row: int) -> list[str]:
         return split_cells(self._rows[row], self._separator)
@@ -154,12 +165,12 @@ class Table:
         counts = [row.count(separator) + 1 if separator else len(row.split()) for row in self._rows]
         for row in np.flatnonzero(np.array(counts) > self.width).tolist():
             if (count := len(self._cells(row))) > self.width:
-                above = "the header" if self.header else f"line {self.lines[0]}"
+                above = "the header" if self.header else "the first row"
                 raise self.error(row, f"{count} values where {above} has {self.width}: look for a stray separator")
 
     @cached_property
     def _rows_and_lines(self) -> tuple[list[str], list[int]]:
-        return data_rows(self._body, self._start + 1, self._separator)
+        return data_rows(self._text, self._first_line, self._separator)
 
     @property
     def _rows(self) -> list[str]:
@@ -196,28 +207,61 @@ class Table:
             raise self._bad_cell(row, index, "a number") from None
 
 
-def read_table(
-    path: str | Path, known: Collection[str] = (), *, max_bytes: int = limits.TABLE_BYTES, compiled: bool = False
-) -> Table:
-    """Read delimited text. ``known`` lists column names to expect, which tells a header from titles and data.
+def read_table(path: str | Path, known: Collection[str] = (), *, max_bytes: int = limits.TABLE_BYTES) -> Table:
+    """Read delimited text. ``known`` lists column names to expect, which tells a header from titles and data."""
+    (table,) = read_blocks(path, known, -1, max_bytes)
+    return table
 
-    ``compiled`` uses the Numba parser on a file of any size, for callers that load Numba anyway.
-    """
+
+def read_blocks(
+    path: str | Path, known: Collection[str], characters: int, max_bytes: int = limits.TABLE_BYTES
+) -> Iterator[Table]:
+    """As `read_table`, as one or more tables of whole rows with about this many characters each; -1 gives one."""
     path = Path(path)
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes >> 20} MB for this table: split it")
-        data = path.read_bytes()
-        text = data.decode(json.detect_encoding(data))
-        if "\0" in text:
-            raise InputError(f"{path} is not a text file: save it as CSV")
-        return Table(path, text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text, known, compiled)
+        with path.open("rb") as data, io.TextIOWrapper(data, json.detect_encoding(data.peek(4))) as file:
+            head = [_checked(file.readline(LONGEST_LINE), path) for _ in range(SAMPLE_LINES)]
+            layout = find_layout([line.removesuffix("\n") for line in head], known)
+            text, line, width = "".join(head[layout.start :]) + _read_rows(file, characters), layout.start + 1, 0
+            while True:
+                text += _rest_of_quote(file, text)
+                yield (table := Table(path, _checked(text, path), layout, line, width))
+                line, width = line + text.count("\n"), table.width
+                if not (text := _read_rows(file, characters)):
+                    return
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
     except csv.Error as error:
         raise InputError(f"{path} is not valid CSV ({error}): check its quotes") from None
+
+
+def _read_rows(file: TextIO, characters: int) -> str:
+    return file.read(characters) + file.readline(LONGEST_LINE)
+
+
+def _rest_of_quote(file: TextIO, text: str) -> str:
+    """The further lines of a quoted cell that `text` ends in."""
+    lines = []
+    if '"' in text and text.count('"') % 2:
+        for line in islice(file, LINES_PER_CELL):
+            lines.append(line)
+            if line.count('"') % 2:
+                break
+    return "".join(lines)
+
+
+def _checked(text: str, path: Path) -> str:
+    if "\0" in text or (len(text) >= LONGEST_LINE and text.find("\n", -LONGEST_LINE) < 0):
+        raise InputError(f"{path} is not a text file of rows: save it as CSV")
+    return text
+
+
+def _plain_text(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell)
 
 
 def safe_text(text: str) -> str:

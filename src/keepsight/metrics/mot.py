@@ -92,13 +92,13 @@ def score_tracks(
         "IDSW": len(switches),
         "Frag": _fragments(pairs, objects, partners, by_object),
         **_coverage(np.bincount(objects[partners >= 0], minlength=len(object_sizes)) / object_sizes),
-        "IDTP": _identity_hits(links, links.count(pairs.ious >= _MATCH_IOU), len(object_sizes), len(id_sizes)),
+        "IDTP": _identity_hits(links, links.tally(pairs.ious >= _MATCH_IOU), len(object_sizes), len(id_sizes)),
         "GT_Dets": len(objects),
         "Dets": len(ids),
         "GT_IDs": len(object_sizes),
         "IDs": len(id_sizes),
         "overlap": pairs.ious[matches].sum(),
-        "pure": _longest_per_object(links.objects, links.count(matches)),
+        "pure": _longest_per_object(links.objects, links.tally(matches)),
     }
     return MotScores(counts, _hota_sums(pairs, links, object_sizes[links.objects], id_sizes[links.ids]), switches)
 
@@ -110,7 +110,7 @@ class _Links(NamedTuple):
     objects: Array
     ids: Array
 
-    def count(self, pairs: Array) -> Array:
+    def tally(self, pairs: Array) -> Array:
         return np.bincount(self.of_pair[pairs], minlength=len(self.ids))
 
 

@@ -81,7 +81,7 @@ class Overlaps:
 def find_overlaps(truth: Trajectories, tracks: Trajectories) -> Overlaps:
     """Both must be in frame order, with float64 boxes."""
     frames = truth.frames[np.flatnonzero(np.diff(truth.frames, prepend=truth.frames[:1] - 1))]
-    ends = [each.frames.searchsorted(frames, side) for each in (truth, tracks) for side in ("left", "right")]  # type: ignore[call-overload]
+    ends = [each.frames.searchsorted(frames, side) for each in (truth, tracks) for side in ("left", "right")]
     spans = np.column_stack(ends)[ends[3] > ends[2]]
     counts = np.zeros(len(truth.frames), np.int64)
     room = 8 * len(counts)
