@@ -17,10 +17,10 @@ import keepsight as ks
 from keepsight.jobs.ray_session import NODE, private_ray, ray_session
 
 
-def rate(video: Path, copies: int, address: str, **options: object) -> float:
+def rate(source: Path, copies: int, address: str, **options: object) -> float:
     """Seconds of video tracked in a second."""
     with tempfile.TemporaryDirectory() as folder:
-        sources = [shutil.copy(video, Path(folder, f"{number}{video.suffix}")) for number in range(copies)]
+        sources = [shutil.copy(source, Path(folder, f"{number}{source.suffix}")) for number in range(copies)]
         start = time.perf_counter()
         outcomes = ks.track_many(sources, Path(folder, "runs"), cluster=address, **options)
         return sum(outcome.run.result["duration"] for outcome in outcomes) / (time.perf_counter() - start)

@@ -158,8 +158,8 @@ def test_seeking_crosses_the_videos_of_a_live_run(visit, video_time, run, tmp_pa
 def test_two_hours_and_5000_tracks_make_few_elements_until_asked(visit, tmp_path, monkeypatch):
     monkeypatch.setattr(track_page, "MAX_LISTED", 4990)
     frames = np.arange(5000)[:, None] * 7 + np.arange(1, 7)
-    places = np.broadcast_to(np.arange(5000)[:, None] % 37 * 50, frames.shape)
-    lines = (f"{frame},-1,{x},100,40,80,0.95\n" for frame, x in zip(frames.flat, places.flat, strict=True))
+    places = np.broadcast_to(np.arange(5000)[:, None] % 37 * 800, frames.shape)
+    lines = (f"{frame},-1,{x},{x * 7 % 9000},40,80,0.95\n" for frame, x in zip(frames.flat, places.flat, strict=True))
     (tmp_path / "long.txt").write_text("".join(lines))
     run = ks.track(tmp_path / "long.txt", tmp_path, fps=4.8, online=True)
     assert run.result["tracks"] == 5000 and run.result["duration"] > 7200

@@ -25,7 +25,8 @@ class Thumbnails:
     def __init__(self, folder: Path) -> None:
         self.poster: bytes | None = None
         """The first frame, as a JPEG."""
-        self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        # Beside the folder, since Windows cannot move a folder that holds an open file.
+        self._file = tempfile.TemporaryFile(buffering=0, prefix=".", dir=folder.parent)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._taken: dict[int, tuple[float, float]] = {}
         self._waiting: deque[tuple[int, bytes]] = deque()
