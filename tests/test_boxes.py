@@ -20,6 +20,7 @@ def test_iou_equals_counting_pixels():
         mask[y1:y2, x1:x2] = True
     expected = [[(a & b).sum() / max((a | b).sum(), 1) for b in masks] for a in masks]
     assert boxes.iou_matrix(corners, corners) == pytest.approx(np.array(expected))
+    assert boxes.paired_iou(corners, corners[::-1]) == pytest.approx(np.fliplr(expected).diagonal())
 
 
 def test_empty_boxes_and_empty_lists_overlap_nothing():

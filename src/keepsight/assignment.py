@@ -62,7 +62,7 @@ def assign_sparse(starts: np.ndarray, columns: np.ndarray, gains: np.ndarray, co
     return chosen
 
 
-@kernel(inline="always")
+@kernel(_nrt=False, forceinline=True)
 def offer(starts: np.ndarray, columns: np.ndarray, gains: np.ndarray, row: int, column: int, gain: float) -> None:
     """Add a pair to the last row so far of the lists for `assign_sparse`. A row keeps its best `PAIRS_PER_ROW`."""
     place = starts[row + 1]
@@ -77,7 +77,7 @@ def offer(starts: np.ndarray, columns: np.ndarray, gains: np.ndarray, row: int, 
         columns[place], gains[place] = column, gain
 
 
-@kernel
+@kernel(_nrt=False)  # counting references to six arrays would take longer than most searches
 def _add_row(
     root: int,
     starts: np.ndarray,

@@ -39,6 +39,13 @@ def cxcywh_to_xyxy(boxes: ArrayLike) -> np.ndarray:
     return xywh_to_xyxy(result)
 
 
+def paired_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the IoU of each of N boxes with the box in the same row of another N."""
+    shared = np.maximum(np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2]), 0).prod(axis=1)
+    union = (a[:, 2:] - a[:, :2]).prod(axis=1) + (b[:, 2:] - b[:, :2]).prod(axis=1) - shared
+    return shared / np.where(shared > 0, union, 1)
+
+
 @kernel
 def corners(x: float, y: float, width: float, height: float) -> Box:
     """Return the corners of one box given by its centre and size."""

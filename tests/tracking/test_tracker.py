@@ -186,7 +186,9 @@ def test_cut_keeps_counting_and_reset_does_not():
 
 
 def test_a_pickled_tracker_carries_on_alike():
-    frames = np.array([[box(4 * n), box(300 - 2 * n)] for n in range(60)]) + np.random.default_rng(0).random((60, 2, 1)) / 20
+    frames = (
+        np.array([[box(4 * n), box(300 - 2 * n)] for n in range(60)]) + np.random.default_rng(0).random((60, 2, 1)) / 20
+    )
     frames[..., 5] = 0
     tracker = Tracker()
     run(frames[:30], tracker)
@@ -210,7 +212,9 @@ def test_thousands_of_objects():
     tracker, moves = Tracker(), np.tile(rng.normal(0, 1, (3000, 2)), 2)
     for n in range(8):
         order = rng.permutation(3000) if n else np.arange(3000)
-        assert ids_by_input(tracker.update((start + np.pad(n * moves, ((0, 0), (0, 2))))[order]), 3000) == list(order + 1)
+        assert ids_by_input(tracker.update((start + np.pad(n * moves, ((0, 0), (0, 2))))[order]), 3000) == list(
+            order + 1
+        )
 
 
 @pytest.mark.parametrize("empty", [[], None, np.empty((0, 5)), np.empty((0, 6), np.float32), np.empty(0)])

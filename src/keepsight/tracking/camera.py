@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from keepsight.boxes import Box, corners, iou
-from keepsight.tracking.compiled import Record, helper
+from keepsight.tracking.compiled import Record, helper, stage
 from keepsight.tracking.grid import Grid, find_near
 from keepsight.tracking.motion import box_of, centre_and_size, estimate, size_along, variance_of
 from keepsight.tracking.noise import HEIGHT, WIDTH, X, Y
@@ -16,6 +16,7 @@ DRIFT_VELOCITY = 0.14
 DRIFT_DOUBT = 2.6  # with this many matched tracks, half of their common error is believed
 JOLT_FIT = 0.4  # a mean squared IoU below this suggests that the camera jumped
 _JOLT_TRIALS = 4  # tracks whose possible moves are tried on the rest
+_JOLT_TARGETS = 100
 _JOLT_WITNESSES = 32
 _JOLT_CONFIDENCE = 0.2
 
@@ -76,8 +77,8 @@ def _common_error(scene: Record, tracks: np.ndarray, found: np.ndarray, axis: in
 
 
 @helper
-def undo_jolt(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid) -> bool:
-    """If the matches are poor and one shift of all tracks would make them good, apply it and return True."""
+def jolt_support(scene: Record, tracks: np.ndarray, found: np.ndarray) -> float:
+    """If the matches are poor enough to suspect a jolt, the support that a shift would need; otherwise 0."""
     followed = fit = 0.0
     for place in range(scene.count):
         followed += is_followed(tracks[place])
@@ -85,17 +86,14 @@ def undo_jolt(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid) 
         if found[place].track != NONE and is_followed(tracks[found[place].track]):
             fit += iou(corners_of(found[place]), box_of(tracks[found[place].track].motion)) ** 2
     if followed < 2 or fit > JOLT_FIT * followed:
-        return False
-    x, y = _best_shift(scene, tracks, found, grid, 1 + 1.5 * fit * min(_JOLT_WITNESSES / followed, 1.0))
-    for place in range(scene.count):
-        shift(tracks[place], x, y)
-    return x != 0 or y != 0
+        return 0.0
+    return 1 + 1.5 * fit * min(_JOLT_WITNESSES / followed, 1.0)
 
 
-@helper
-def _best_shift(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, needed: float) -> tuple[float, float]:
-    """Try the moves that take a few tracks onto detections of their shape, for the one with the most support."""
-    near, scratch = np.empty(len(found), np.int64), np.empty(len(found), np.int64)
+@stage
+def undo_jolt(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, needed: float) -> bool:
+    """Try the moves that take a few tracks onto detections of their shape, and make the best if it has support."""
+    targets = np.empty(_JOLT_TARGETS, np.int64)
     best, trials = (0.0, 0.0), 0
     for place in range(scene.count):
         if trials == _JOLT_TRIALS or not is_followed(tracks[place]):
@@ -103,20 +101,23 @@ def _best_shift(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid
         trials += 1
         x, y, width, height = estimate(tracks[place].motion)
         reach = 4 * max(width, height)
-        for candidate in range(min(find_near(grid, x, y, reach, reach, near), 100)):
-            detection = found[near[candidate]]
+        count = min(find_near(grid, x, y, reach, reach), _JOLT_TARGETS)
+        for candidate in range(count):
+            targets[candidate] = grid.near[candidate]
+        for candidate in range(count):
+            detection = found[targets[candidate]]
             to_x, to_y, _, _ = centre_and_size(corners_of(detection))
             if _overlap(corners(to_x, to_y, width, height), detection) > 0.6:
-                support = _support(scene, tracks, found, grid, to_x - x, to_y - y, scratch)
+                support = _support(scene, tracks, found, grid, to_x - x, to_y - y)
                 if support > needed:
                     best, needed = (to_x - x, to_y - y), support
-    return best
+    for place in range(scene.count):
+        shift(tracks[place], *best)
+    return best != (0.0, 0.0)
 
 
 @helper
-def _support(
-    scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, by_x: float, by_y: float, near: np.ndarray
-) -> float:
+def _support(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, by_x: float, by_y: float) -> float:
     """The sum of the squared IoUs that tracks would have with their best detections after a shift."""
     total, witnesses = 0.0, 0
     for place in range(scene.count):
@@ -125,8 +126,8 @@ def _support(
         if is_followed(tracks[place]):
             x, y, width, height = estimate(tracks[place].motion)
             best = 0.0
-            for candidate in range(find_near(grid, x + by_x, y + by_y, width, height, near)):
-                best = max(best, _overlap(corners(x + by_x, y + by_y, width, height), found[near[candidate]]))
+            for candidate in range(find_near(grid, x + by_x, y + by_y, width, height)):
+                best = max(best, _overlap(corners(x + by_x, y + by_y, width, height), found[grid.near[candidate]]))
             total, witnesses = total + best**2, witnesses + 1
     return total
 

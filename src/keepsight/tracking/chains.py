@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from keepsight.boxes import xyxy_to_cxcywh
+from keepsight.boxes import paired_iou, xyxy_to_cxcywh
 from keepsight.jit import kernel
 from keepsight.tracking.compiled import Record, helper
 from keepsight.tracking.motion import MOTION, absorb, absorb_and_note, advance, begin
@@ -29,6 +29,7 @@ NODE = np.dtype(
         ("trail", "i8", 2),  # start and end, in `trails`, of the rows that carried it on
         ("links", "i8", 2),  # the nodes EARLIER and LATER, or NONE
         ("online", "i8"),  # the later node that the online tracker chose
+        ("carried", "f8"),  # the IoU of that node with the end of the trail; 0 without one
         ("track", "i8"),
         ("slot", "i8"),  # its place among the tails of a sweep
         ("locked", "u1", 2),  # which links an earlier stretch has settled
@@ -57,6 +58,10 @@ def make_nodes(rows: Array, cuts: Array, frame_seconds: float) -> tuple[Array, A
     before, after = ordered[:-1][joined], ordered[1:][joined]
     nodes["links"][before, LATER], nodes["links"][after, EARLIER] = after, before
     nodes["online"] = nodes["links"][:, LATER]
+
+    trailed = np.flatnonzero(joined & (ends - places > 1)[:-1])
+    carried_to, found_at = rows["box"][by_id[ends[trailed] - 1]], rows["box"][by_id[places[trailed + 1]]]
+    nodes["carried"][ordered[trailed]] = paired_iou(carried_to, found_at)
 
     usual = np.median(nodes["time"][after] - nodes["time"][before]) if len(before) else 0.0
     carried = rows["time"][by_id[ends - 1]] - nodes["time"][ordered]

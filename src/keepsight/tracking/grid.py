@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.tracking.compiled import helper
+from keepsight.tracking.compiled import helper, stage
 
 _FEW = 24  # so few points are quicker to go through than to sort
 
@@ -16,6 +16,7 @@ class Grid(NamedTuple):
     points: np.ndarray
     order: np.ndarray
     starts: np.ndarray
+    near: np.ndarray  # where `find_near` leaves its answer, with one place to spare
     side: int
     left: float
     top: float
@@ -23,7 +24,7 @@ class Grid(NamedTuple):
     per_y: float
 
 
-@helper
+@stage
 def make_grid(points: np.ndarray) -> Grid:
     """Index N x 2 points in about N / 2 cells."""
     count = len(points)
@@ -34,7 +35,8 @@ def make_grid(points: np.ndarray) -> Grid:
         left, right = min(left, points[point, 0]), max(right, points[point, 0])
         top, bottom = min(top, points[point, 1]), max(bottom, points[point, 1])
     per_x, per_y = side / max(right - left, 1e-9), side / max(bottom - top, 1e-9)
-    starts, order, cells = np.empty(side * side + 1, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
+    starts, order = np.empty(side * side + 1, np.int64), np.empty(count, np.int64)
+    cells = np.empty(count + 1, np.int64)
     for cell in range(len(starts)):
         starts[cell] = 0
     for point in range(count):
@@ -46,18 +48,18 @@ def make_grid(points: np.ndarray) -> Grid:
     for point in range(count - 1, -1, -1):
         starts[cells[point]] -= 1
         order[starts[cells[point]]] = point
-    return Grid(points, order, starts, side, left, top, per_x, per_y)
+    return Grid(points, order, starts, cells, side, left, top, per_x, per_y)
 
 
 @helper
-def find_near(grid: Grid, x: float, y: float, reach_x: float, reach_y: float, found: np.ndarray) -> int:
-    """Write the points within reach of x, y on both axes to `found`, which has room for all, and return how many."""
-    points, order, starts, side, left, top, per_x, per_y = grid
+def find_near(grid: Grid, x: float, y: float, reach_x: float, reach_y: float) -> int:
+    """Write the points within reach of x, y on both axes to `grid.near`, and return how many."""
+    points, order, starts, near, side, left, top, per_x, per_y = grid
     first, last = _cell((x - reach_x - left) * per_x, side), _cell((x + reach_x - left) * per_x, side)
     count = 0
     for row in range(_cell((y - reach_y - top) * per_y, side), _cell((y + reach_y - top) * per_y, side) + 1):
         for place in range(starts[row * side + first], starts[row * side + last + 1]):
-            point = found[count] = order[place]
+            point = near[count] = order[place]
             count += (abs(points[point, 0] - x) <= reach_x) & (abs(points[point, 1] - y) <= reach_y)
     return count
 

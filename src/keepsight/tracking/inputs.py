@@ -10,6 +10,7 @@ from keepsight.errors import InputError
 from keepsight.tracking.compiled import helper
 
 _LAYOUT = "N x 5 or N x 6 (x1 y1 x2 y2 score [class])"
+_FLOAT = np.dtype(np.float64)
 _LARGEST = 1e9  # a coordinate or class beyond this is no measurement
 _HIGHEST_SCORE = 1.01  # leaves room for rounding
 
@@ -23,19 +24,14 @@ def as_detections(found: Any) -> np.ndarray:
 
 def as_array(found: Any) -> np.ndarray:
     """A new N x 5 or N x 6 float64 array, whose values are still to be checked."""
-    if type(found) is not np.ndarray:
-        found = _unwrapped(found)
-    try:
-        boxes = np.array(found, np.float64, order="C")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"detections must be numbers, {_LAYOUT}: {error}") from error
-    if boxes.ndim != 2 or not 5 <= boxes.shape[1] <= 6:
+    boxes = found.copy() if type(found) is np.ndarray and found.dtype is _FLOAT else _converted(_unwrapped(found))
+    if boxes.ndim != 2 or boxes.shape[1] not in (5, 6):
         if boxes.ndim and not len(boxes):
             return np.empty((0, 6))
         raise InputError(f"detections must be {_LAYOUT}, but their shape is {boxes.shape}")
     if len(boxes) > limits.OBJECTS_PER_FRAME:
         raise InputError(
-            f"{len(boxes):,} detections in a frame is above {limits.OBJECTS_PER_FRAME:,}: drop the weakest"
+            f"{len(boxes):,} detections is above the limit of {limits.OBJECTS_PER_FRAME:,}: drop the weakest"
         )
     return boxes
 
@@ -88,7 +84,16 @@ def plain(values: Any) -> Any:
     return values.detach().cpu().double().numpy() if hasattr(values, "detach") else values
 
 
+def _converted(found: Any) -> np.ndarray:
+    try:
+        return np.array(found, _FLOAT, order="C")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"detections must be numbers, {_LAYOUT}: {error}") from error
+
+
 def _unwrapped(found: Any) -> Any:
+    if type(found) is np.ndarray:
+        return found
     if isinstance(found, list) and len(found) == 1 and hasattr(found[0], "boxes"):
         found = found[0]  # an ultralytics model returns a list, even for one image
     if hasattr(found, "boxes"):

@@ -10,6 +10,7 @@ from keepsight.tracking.chains import measured_at
 from keepsight.tracking.compiled import Record, helper
 from keepsight.tracking.motion import MOTION, absorb, advance, begin, momentum_seconds, size_along, variance_of
 from keepsight.tracking.noise import HEIGHT, WIDTH, X, Y
+from keepsight.tracking.scores import weakness
 from keepsight.tracking.similarity import (
     box_misfit,
     class_change_cost,
@@ -20,31 +21,31 @@ from keepsight.tracking.similarity import (
 )
 
 # What a join gains...
-JOIN_BASE = 0.45
-JOIN_OVERLAP_SHARE = 0.8
-ESTABLISHED = 0.35  # if both parts have much more evidence than the next number
-HALF_ESTABLISHED = 0.46
+JOIN_BASE = 0.17
+JOIN_OVERLAP_SHARE = 0.3
+ESTABLISHED = 0.75  # if both parts have much more evidence than the next number
+HALF_ESTABLISHED = 0.86
 # ...and loses.
 JOIN_MISFIT = 0.025  # times the logarithm of the boxes' misfit
-JOIN_LEVEL = 0.015  # of the slow averages'
-JOIN_VELOCITY = 0.03  # of the velocities'
-JOIN_TREND = 0.02  # of the trends'
-JOIN_SIZE = 0.02
-JOIN_VAGUE = 0.012
-JOIN_CONFIDENCE = 0.26
-GAP = 0.33  # for a gap much longer than the next number of seconds
-HALF_GAP = 0.3
-GAP_RATE = 0.1  # for each second
+JOIN_LEVEL = 0.02  # of the slow averages'
+JOIN_VELOCITY = 0.056  # of the velocities'
+JOIN_TREND = 0.024  # of the trends'
+JOIN_VAGUE = 0.0085  # of the vagueness
+JOIN_CONFIDENCE = 0.32  # times the change in confidence
+JOIN_WEAK = 0.1  # if either part ends weakly
+GAP = 0.24  # for a gap much longer than the next number of seconds
+HALF_GAP = 0.47
+GAP_RATE = 0.18  # for each second
 
-TREND_AGILITY = 0.02  # the trend is a second set of filters, this much stiffer
-TREND_SHARE = 0.68  # how far it takes over the prediction in a long gap
-TREND_SECONDS = 0.58
-TREND_SPREAD = 0.09  # in box sizes
-TREND_SPEED = 0.24  # in box sizes a second
-JOIN_MOMENTUM = 2.0
-JOIN_AGILITY = 1.0
-JOIN_FIRST_SPEED = 4.0
-JOIN_VARIANCE = 0.1
+TREND_AGILITY = 0.048  # the trend is a second set of filters, this much stiffer
+TREND_SHARE = 0.52  # how far it takes over the prediction in a gap much longer than the next number of seconds
+TREND_SECONDS = 0.84
+TREND_SPREAD = 0.049  # in box sizes
+TREND_SPEED = 0.42  # in box sizes a second
+JOIN_MOMENTUM = 1.8  # times the online tracker's
+JOIN_TRUST = 2.6  # likewise, the weight of a detection
+JOIN_FIRST_SPEED = 5.1  # likewise, as a variance
+JOIN_VARIANCE = 0.05  # the least of a difference in position, in the filters' units
 
 PART = np.dtype(
     [("motion", MOTION), ("trend", kalman.FILTER, 4), ("ballot", votes.BALLOT), ("evidence", "f8"), ("momentum", "f8")],
@@ -67,7 +68,7 @@ def begin_part(part: Record, node: Record, noise: Record) -> None:
 @helper
 def extend_part(part: Record, node: Record, noise: Record, seconds: float) -> None:
     advance(part.motion, noise, seconds)
-    absorb(part.motion, noise, measured_at(node), node.confidence, node.step, 1 / JOIN_AGILITY)
+    absorb(part.motion, noise, measured_at(node), node.confidence, node.step, 1 / JOIN_TRUST)
     for axis in range(4):
         kalman.predict(part.trend[axis], seconds, TREND_AGILITY * noise.agility[axis])
         kalman.correct(part.trend[axis], node.measured[axis], variance_of(node.confidence))
@@ -85,7 +86,7 @@ def _count(part: Record, node: Record, noise: Record) -> None:
 def project(part: Record, seconds: float, gap: float) -> Box:
     """The centre and size expected `seconds` on, where the whole join has `gap` seconds of missed detections."""
     travel, share = seconds / (1 + gap / 2 / part.momentum), TREND_SHARE * gap / (gap + TREND_SECONDS)
-    growth = seconds / (1 + 15 * gap)
+    growth = _growing(seconds, gap)
     width, height = _ahead(part, WIDTH, growth, share), _ahead(part, HEIGHT, growth, share)
     return _ahead(part, X, travel, share), _ahead(part, Y, travel, share), max(width, 1e-6), max(height, 1e-6)
 
@@ -101,30 +102,42 @@ def _ahead(part: Record, axis: int, seconds: float, share: float) -> float:
 def join_gain(a: Record, b: Record, noise: Record, seconds: float, gap: float) -> float:
     """The gain of joining two parts that end `seconds` apart. Each is projected to the middle."""
     one, other = project(a, seconds / 2, gap), project(b, seconds / 2, gap)
-    size = 0.0, 0.0, (one[WIDTH] + other[WIDTH]) / 2, (one[HEIGHT] + other[HEIGHT]) / 2
     boxes = corners(*one), corners(*other)
-    evidence = a.evidence * b.evidence / (a.evidence + b.evidence + 1e-9)
-    gain = (
-        JOIN_BASE + JOIN_OVERLAP_SHARE * overlap_gain(*boxes) + ESTABLISHED * evidence / (evidence + HALF_ESTABLISHED)
-    )
-    gain -= JOIN_CONFIDENCE * abs(a.motion.confidence - b.motion.confidence) + gap * (GAP / (gap + HALF_GAP) + GAP_RATE)
+    gain = _prior_gain(a, b, gap) + JOIN_OVERLAP_SHARE * overlap_gain(*boxes)
     if a.ballot.winner != b.ballot.winner:
         gain -= class_change_cost(*boxes)
-    half, short = seconds / 2, seconds / 2 / (1 + 15 * gap)
-    variances = _variance(a, b, noise, X, half), _variance(a, b, noise, Y, half)
-    weights = error_weights(
-        noise, size, (*variances, _variance(a, b, noise, WIDTH, short), _variance(a, b, noise, HEIGHT, short))
-    )
+    size = 0.0, 0.0, (one[WIDTH] + other[WIDTH]) / 2, (one[HEIGHT] + other[HEIGHT]) / 2
+    weights = error_weights(noise, size, _variances(a, b, noise, seconds / 2, gap))
     gain -= JOIN_MISFIT * math.log(box_misfit(one, other, weights)) + JOIN_VAGUE * math.log(vagueness(weights, size))
     if gain <= 0:
         return gain
     level = level_misfit(noise, a.motion, b.motion.foot, b.motion.height)
     level *= level_misfit(noise, b.motion, a.motion.foot, a.motion.height)
     gain -= JOIN_LEVEL / 2 * math.log(level) + JOIN_VELOCITY * math.log(_velocity_misfit(a, b, noise, size, seconds))
-    gain -= JOIN_SIZE * math.log(
-        (1 + (one[2] - other[2]) ** 2 * weights[2]) * (1 + (one[3] - other[3]) ** 2 * weights[3])
-    )
     return gain - JOIN_TREND * math.log(_trend_misfit(a, b, size, seconds, weights))
+
+
+@helper
+def _prior_gain(a: Record, b: Record, gap: float) -> float:
+    """What a join gains wherever the boxes are."""
+    evidence = a.evidence * b.evidence / (a.evidence + b.evidence + 1e-9)
+    gain = JOIN_BASE + ESTABLISHED * evidence / (evidence + HALF_ESTABLISHED)
+    gain -= JOIN_CONFIDENCE * abs(a.motion.confidence - b.motion.confidence)
+    gain -= JOIN_WEAK * weakness(min(a.motion.confidence, b.motion.confidence))
+    return gain - GAP * gap / (gap + HALF_GAP) - GAP_RATE * gap
+
+
+@helper
+def _growing(seconds: float, gap: float) -> float:
+    """For how long a size is taken to go on changing. Before a gap, it changes mostly by being covered."""
+    return seconds / (1 + 15 * gap)
+
+
+@helper
+def _variances(a: Record, b: Record, noise: Record, seconds: float, gap: float) -> Box:
+    growing = _growing(seconds, gap)
+    x, y = _variance(a, b, noise, X, seconds), _variance(a, b, noise, Y, seconds)
+    return x, y, _variance(a, b, noise, WIDTH, growing), _variance(a, b, noise, HEIGHT, growing)
 
 
 @helper
@@ -132,12 +145,8 @@ def _variance(a: Record, b: Record, noise: Record, axis: int, seconds: float) ->
     """The variance of the difference of two positions, each projected by `seconds`."""
     one, other = a.motion.axes[axis], b.motion.axes[axis]
     speed = one.velocity_var + other.velocity_var + 2 * seconds * noise.agility[axis] / 3
-    return (
-        JOIN_VARIANCE
-        + one.position_var
-        + other.position_var
-        + seconds * (2 * (one.covariance + other.covariance) + seconds * speed)
-    )
+    growth = seconds * (2 * (one.covariance + other.covariance) + seconds * speed)
+    return JOIN_VARIANCE + one.position_var + other.position_var + growth
 
 
 @helper

@@ -11,9 +11,9 @@ from keepsight.tracking.scores import SURE_SCORE
 from keepsight.tracking.state import NONE
 from keepsight.types import Array
 
-REAL_CONFIDENCE = 0.19  # a detection is evidence of a real object by how far its confidence is above this
-REAL_EVIDENCE = 0.9  # a track with less is a flicker; a detection counts in full at 10 frames a second
-_SURE_SECONDS = 1.0  # unless it has sure scores for this long
+REAL_CONFIDENCE = 0.16  # a detection is evidence of a real object by how far its confidence is above this
+REAL_EVIDENCE = 1.2  # a track with less is a flicker; a detection counts in full at 10 frames a second
+KEPT_SECONDS = 2.0  # unless it has sure scores for this long
 
 _END = np.dtype([("frame", "i8"), ("shot", "i8"), ("time", "f8"), ("measured", "f8", 4), ("score", "f8")], align=True)
 ENTRY = np.dtype(
@@ -58,6 +58,6 @@ def enter(nodes: np.ndarray, start: int, stop: int, entries: np.ndarray, count: 
 
 
 def are_real(entries: Array, shot_seconds: Array) -> Array:
-    """Which tracks are more than flickers. Less is asked of a track whose whole shot lasts under two seconds."""
-    share = np.minimum(shot_seconds[entries["first"]["shot"]] / 2, 1)
-    return (entries["evidence"] >= REAL_EVIDENCE * share) | (entries["sure"] >= _SURE_SECONDS * share)
+    """Which tracks are more than flickers. Less is asked of a track whose whole shot lasts under three seconds."""
+    share = np.minimum(shot_seconds[entries["first"]["shot"]] / 3, 1)
+    return (entries["evidence"] >= REAL_EVIDENCE * share) | (entries["sure"] >= KEPT_SECONDS * share)

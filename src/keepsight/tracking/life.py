@@ -4,6 +4,7 @@ import numpy as np
 
 from keepsight.boxes import iou
 from keepsight.tracking import votes
+from keepsight.tracking.carrying import settle_detour
 from keepsight.tracking.compiled import Record, helper
 from keepsight.tracking.grid import Grid, find_near
 from keepsight.tracking.motion import absorb, absorb_and_note, begin, box_of, centre_and_size, variance_of
@@ -14,54 +15,54 @@ from keepsight.tracking.state import NONE, corners_of
 START_CONFIDENCE = 0.2
 START_OVERLAP = 0.45  # no track starts with a greater IoU with a matched detection of its class
 SAME_OVERLAP = 0.7  # nor with a greater one with any better detection
-INHERITED_FLOW = 0.42  # the share of the scene's mean velocity that a new track starts with
+INHERITED_STREAM = 0.42  # the share of the scene's mean velocity that a new track starts with
 EVEN_CONFIDENCE = 0.19  # a detection is evidence by how far its confidence is above this
 CONFIRMING_EVIDENCE = 0.42
-SURE_SECONDS = 0.5  # sure scores confirm a track in this time at the latest
+SURE_SECONDS = 1.0  # sure scores confirm a track in this time, though in no fewer than 3 detections and no more than 10
 UNCONFIRMED_SECONDS = 0.075  # how long an unconfirmed track outlives its last detection
 _BLANK_SECONDS = 0.6  # the same, while nothing at all is detected
 CONTESTED = 2.9  # how much less a detection counts if another track wanted it as much
 TRUSTED_JITTER = 0.1  # at this error in box sizes, the reported box is midway between detection and filter
 
-PRESUMED_AGE = 0.36  # seconds
+PRESUMED_AGE = 0.36  # seconds that a track must have lived to be presumed while undetected
 PRESUMED_EVIDENCE = 2.5
-PRESUMED_MARGIN = 0.05
-PRESUMED_SECONDS = 0.53
-PRESUMED_SPREAD = 0.1  # in box sizes
-PRESUMED_COVER = 0.54
-PRESUMED_RETURNS = 0.65  # tracks in plain view are presumed too, if at least this share of them comes back
+PRESUMED_MARGIN = 0.05  # its least distance from the picture's sides, in widths
+PRESUMED_SECONDS = 0.53  # the longest that it is presumed
+PRESUMED_SPREAD = 0.1  # the most uncertain that its centre may be, in box sizes
+PRESUMED_COVER = 0.54  # the share of it that other objects must cover
+PRESUMED_RETURNS = 0.75  # tracks in plain view are presumed too, if at least this share of them comes back
 _LOSS_MEMORY = 0.98
 
 
 @helper
 def continue_tracks(scene: Record, tracks: np.ndarray, found: np.ndarray) -> None:
     """Correct each matched track with its detection."""
-    flow_x = flow_y = count = 0.0
+    stream_x = stream_y = count = 0.0
     for place in range(len(found)):
         detection = found[place]
         if detection.track == NONE:
             continue
         track, measured = tracks[detection.track], centre_and_size(corners_of(detection))
         doubt = 1 + CONTESTED * min(detection.rival_gain / detection.gain, 1.5) ** 2
+        settle_detour(scene, track, measured)
         if track.seen == scene.detected:
             absorb_and_note(track.motion, scene.noise, measured, detection.confidence, scene.interval, doubt)
         else:
             absorb(track.motion, scene.noise, measured, detection.confidence, scene.interval, doubt)
         _take(scene, track, detection)
         if track.motion.hits > 3:
-            flow_x += track.motion.axes[X].velocity / measured[HEIGHT]
-            flow_y += track.motion.axes[Y].velocity / measured[HEIGHT]
+            stream_x += track.motion.axes[X].velocity / measured[HEIGHT]
+            stream_y += track.motion.axes[Y].velocity / measured[HEIGHT]
             count += 1
-    scene.flow[X], scene.flow[Y] = flow_x / (count + 1), flow_y / (count + 1)
+    scene.stream[X], scene.stream[Y] = stream_x / (count + 1), stream_y / (count + 1)
 
 
 @helper
 def start_tracks(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid) -> None:
-    near = np.empty(len(found), np.int64)
     for place in range(len(found)):
         detection = found[place]
         strong = detection.confidence >= START_CONFIDENCE or detection.score >= SURE_SCORE
-        if detection.track == NONE and strong and not _is_duplicate(scene, found, place, grid, near):
+        if detection.track == NONE and strong and not _is_duplicate(scene, found, place, grid):
             _start(scene, tracks[scene.count], detection)
             scene.count += 1
 
@@ -101,6 +102,7 @@ def end_tracks(scene: Record, tracks: np.ndarray, blank: bool) -> None:
     kept, unconfirmed = 0, min(scene.max_lost, _BLANK_SECONDS if blank else UNCONFIRMED_SECONDS)
     for place in range(scene.count):
         track = tracks[place]
+        track.detour[X] = track.detour[Y] = 0.0
         patience = scene.max_lost if track.id else unconfirmed
         if track.misses == 0 or scene.time - track.seen <= patience:
             if kept != place:
@@ -119,13 +121,13 @@ def _is_steady(scene: Record, track: Record) -> bool:
 
 
 @helper
-def _is_duplicate(scene: Record, found: np.ndarray, place: int, grid: Grid, near: np.ndarray) -> bool:
+def _is_duplicate(scene: Record, found: np.ndarray, place: int, grid: Grid) -> bool:
     detection, box = found[place], corners_of(found[place])
     measured = centre_and_size(box)
-    for candidate in range(find_near(grid, measured[X], measured[Y], measured[WIDTH], measured[HEIGHT], near)):
-        other = found[near[candidate]]
+    for candidate in range(find_near(grid, measured[X], measured[Y], measured[WIDTH], measured[HEIGHT])):
+        other = found[grid.near[candidate]]
         alike, matched = other.class_id == detection.class_id, other.track != NONE
-        better = other.score > detection.score or (other.score == detection.score and near[candidate] < place)
+        better = other.score > detection.score or (other.score == detection.score and grid.near[candidate] < place)
         limit = START_OVERLAP if alike and matched else SAME_OVERLAP
         if (matched or better) and (alike or not scene.per_class) and iou(box, corners_of(other)) > limit:
             return True
@@ -137,7 +139,7 @@ def _start(scene: Record, track: Record, detection: Record) -> None:
     measured = centre_and_size(corners_of(detection))
     begin(track.motion, scene.noise, measured, detection.confidence)
     for axis in range(2):
-        track.motion.axes[axis].velocity = INHERITED_FLOW * scene.flow[axis] * measured[HEIGHT]
+        track.motion.axes[axis].velocity = INHERITED_STREAM * scene.stream[axis] * measured[HEIGHT]
     votes.clear(track.ballot)
     scene.serials += 1
     track.serial, track.id, track.misses, track.born, track.blinking = scene.serials, 0, 0, scene.time, False
@@ -153,7 +155,7 @@ def _take(scene: Record, track: Record, detection: Record) -> None:
     votes.vote(track.ballot, detection.class_id, detection.score)
     evidence = detection.confidence - EVEN_CONFIDENCE
     if detection.score >= SURE_SCORE:
-        evidence = max(evidence, CONFIRMING_EVIDENCE * min(scene.interval / SURE_SECONDS, 0.34))
+        evidence = max(evidence, CONFIRMING_EVIDENCE * min(max(scene.interval / SURE_SECONDS, 0.101), 0.34))
     track.evidence = min(track.evidence + evidence, 2 * PRESUMED_EVIDENCE)
     if not track.id and track.evidence >= CONFIRMING_EVIDENCE:
         scene.ids += 1

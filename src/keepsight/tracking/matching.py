@@ -7,7 +7,8 @@ import numpy as np
 
 from keepsight.assignment import PAIRS_PER_ROW, assign_sparse, offer
 from keepsight.boxes import Box, area, intersection, iou
-from keepsight.tracking.compiled import Record, helper
+from keepsight.tracking.carrying import DETOUR_COST, along_detour
+from keepsight.tracking.compiled import Record, helper, stage
 from keepsight.tracking.grid import Grid, find_near
 from keepsight.tracking.motion import box_of, centre_and_size, estimate, variance_of
 from keepsight.tracking.noise import HEIGHT, WIDTH, X, Y
@@ -23,11 +24,11 @@ from keepsight.tracking.similarity import (
 from keepsight.tracking.state import NONE, corners_of
 
 # What a pair gains besides its overlap...
-BASE = 0.55
+BASE = 0.57
 MATURE = 0.17  # for a track much older than half a second
 HEADING = 0.058  # for a step in the direction of the track's velocity; the opposite direction loses as much
 # ...and loses.
-MISFIT = 0.036  # times the logarithm of the misfit
+MISFIT = 0.042  # times the logarithm of the misfit
 VAGUE = 0.011  # times the logarithm of the variances of the predicted centre
 UNCONFIRMED = 0.08
 BEHIND = 0.16  # for a track behind others, which is likely to be missed
@@ -37,7 +38,7 @@ WEAK = 0.35  # for a detection with no confidence
 WEAK_RECOVERY = 0.17  # more, if the track is lost
 WEAK_LOOSE = 0.8  # more, times one minus IoU
 
-BEHIND_MEMORY = 0.37
+BEHIND_MEMORY = 0.37  # the share of `behind` that lasts from one frame to the next
 
 
 class Pairs(NamedTuple):
@@ -48,7 +49,7 @@ class Pairs(NamedTuple):
     gains: np.ndarray
 
 
-@helper
+@stage
 def match(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, likeness: np.ndarray) -> Pairs:
     """Fill in each detection's `track`, `gain` and `rival_gain`."""
     pairs = _find_pairs(scene, tracks, found, grid, likeness)
@@ -82,10 +83,10 @@ def note_occlusion(scene: Record, tracks: np.ndarray, found: np.ndarray, pairs: 
         track.covered, track.behind = covered, behind + BEHIND_MEMORY * (track.behind - behind)
 
 
-@helper
+@stage
 def _find_pairs(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, likeness: np.ndarray) -> Pairs:
     room = scene.count * min(len(found), PAIRS_PER_ROW)
-    starts, near = np.empty(scene.count + 1, np.int64), np.empty(len(found), np.int64)
+    starts = np.empty(scene.count + 1, np.int64)
     detections, gains = np.empty(room, np.int64), np.empty(room, np.float64)
     starts[0] = 0
     for place in range(scene.count):
@@ -94,11 +95,12 @@ def _find_pairs(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid
         weights, base = _expectation(scene.noise, track)
         reach_x = min(0.8 * width + 2 / math.sqrt(weights[X]), 5 * width)
         reach_y = min(0.5 * height + 2 / math.sqrt(weights[Y]), 4 * height)
-        for candidate in range(find_near(grid, x, y, reach_x, reach_y, near)):
-            detection = found[near[candidate]]
+        by_x, by_y = track.detour[X] / 2, track.detour[Y] / 2
+        for candidate in range(find_near(grid, x + by_x, y + by_y, reach_x + abs(by_x), reach_y + abs(by_y))):
+            detection = found[grid.near[candidate]]
             bonus = likeness[place, detection.index] if len(likeness) else 0.0
             gain = _gain(scene, track, detection, weights, base + bonus)
-            offer(starts, detections, gains, place, near[candidate], gain)
+            offer(starts, detections, gains, place, grid.near[candidate], gain)
     return Pairs(starts, detections, gains)
 
 
@@ -122,8 +124,12 @@ def _expectation(noise: Record, track: Record) -> tuple[Box, float]:
 def _gain(scene: Record, track: Record, detection: Record, weights: Box, base: float) -> float:
     motion, confidence = track.motion, detection.confidence
     expected, box = box_of(motion), corners_of(detection)
+    share, telling = along_detour(track, centre_and_size(box))
+    by_x, by_y = share * track.detour[X], share * track.detour[Y]
+    box = box[0] - by_x, box[1] - by_y, box[2] - by_x, box[3] - by_y  # as if the track had not taken the detour
     measured, overlap = centre_and_size(box), overlap_gain(expected, box)
     gain = base + overlap - CONFIDENCE_CHANGE * abs(confidence - motion.confidence)
+    gain -= DETOUR_COST * telling * share * (1 - scene.flow_trust)
     gain -= BEHIND_CONFIDENT * track.behind * (confidence - 0.3)
     gain -= weakness(confidence) * (WEAK + WEAK_RECOVERY * (track.misses > 0) + WEAK_LOOSE * (1 - iou(expected, box)))
     if detection.class_id != track.ballot.winner:

@@ -17,17 +17,17 @@ from keepsight.tracking.scores import weakness
 LEAST_DOUBT = 0.38  # a detection's error is in proportion to this plus one minus its confidence
 WEAK_DOUBT = 0.7  # plus this if it is weak
 SQUARENESS = 0.33  # errors across a box scale with its width, drawn this far towards its height
-FIRST_SPEED = 0.82  # the spread of a new object's velocity in box sizes per second, besides that seen in the scene
-FIRST_CLIMB = 0.12
-FIRST_GROWTH = 0.063
+FIRST_SPEED = 1.2  # the spread of a new object's velocity in box sizes per second, besides that seen in the scene
+FIRST_CLIMB = 0.12  # the same for its vertical velocity
+FIRST_GROWTH = 0.063  # and its change of size
 OUTLIER = 4.4  # an innovation of this many standard deviations counts half
 TURN_SURPRISE = 6.0  # two successive innovations with a greater product are no outliers: the object has turned
-TURN_GAIN = 0.03
+TURN_GAIN = 0.06  # how far such a turn loosens the filter
 LEVEL_SECONDS = 0.17  # the memory of the slow averages
-CONFIDENCE_GAIN = 0.3
+CONFIDENCE_GAIN = 0.3  # how far one detection moves the motion's confidence
 MOMENTUM_SECONDS = 0.76  # how long an unseen, slow object keeps its velocity, at unit acceleration noise
 MOMENTUM_SPEED = 3.1  # faster objects keep it longer
-_SMALL_JITTER = 0.03  # outliers are judged by no less than this
+SMALL_JITTER = 0.025  # a more precise detector has few outliers, so its surprises are more likely turns
 _TINY = 1e-6
 
 MOTION = np.dtype(
@@ -121,10 +121,11 @@ def absorb(motion: Record, noise: Record, measured: Box, confidence: float, inte
         state = motion.axes[axis]
         spread = size_along(measured, axis) * noise.jitter[axis] * math.sqrt(state.position_var + variance)
         innovation, distrust = (measured[axis] - state.position) / spread, doubt
-        if innovation * motion.innovations[axis] > TURN_SURPRISE and abs(innovation) > 2:
-            _loosen(state, TURN_GAIN * (min(innovation**2, 1e4) - 4) * variance, interval)
+        roughness = min(noise.jitter[axis] / SMALL_JITTER, 1.0) ** 2
+        if roughness < 1 and innovation * motion.innovations[axis] > TURN_SURPRISE and abs(innovation) > 2:
+            _loosen(state, TURN_GAIN * (1 - roughness) * (min(innovation**2, 1e4) - 4) * variance, interval)
         else:
-            distrust *= 1 + (innovation / OUTLIER) ** 2 * min(noise.jitter[axis] / _SMALL_JITTER, 1.0) ** 2
+            distrust *= 1 + (innovation / OUTLIER) ** 2 * roughness
         kalman.correct(state, measured[axis], variance * distrust)
         motion.innovations[axis] = min(max(innovation, -2.0), 2.0)
     motion.hits += 1

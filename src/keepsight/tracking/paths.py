@@ -12,15 +12,14 @@ from keepsight.tracking.noise import WIDTH, X, Y
 from keepsight.tracking.scores import weakness
 from keepsight.tracking.state import NONE
 
-SMOOTH_AGILITY = 3.4  # times the tracker's, which lags on purpose
-SMOOTH_SIZE_AGILITY = 0.8
-SMOOTH_JITTER_POWER = 0.8
-SMOOTH_DOUBT = 0.12  # a detection's error is in proportion to this plus one minus its confidence
-SMOOTH_WEAK_DOUBT = 0.7  # plus this if it is weak
-PRECISE_JITTER = 0.011  # at this error in box sizes, a box is midway between its detection and the smooth path
-CURVE = 0.37  # how far a short gap is filled along the velocities at its ends, rather than straight
-CURVE_SECONDS = 0.8
-TRAIL_SHARE = 0.8  # how much of the optical flow's detour between two detections is believed
+SMOOTH_AGILITY = 8.6  # times the tracker's, which lags on purpose
+SMOOTH_SIZE_AGILITY = 1.2
+SMOOTH_JITTER_POWER = 0.67  # how the agility is scaled with the jitter
+SMOOTH_DOUBT = 0.19  # a detection's error is in proportion to this plus one minus its confidence
+SMOOTH_WEAK_DOUBT = 0.61  # plus this if it is weak
+PRECISE_JITTER = 0.0064  # at this error in box sizes, a box is midway between its detection and the smooth path
+CURVE = 0.49  # how far a short gap is filled along the velocities at its ends, rather than straight
+CURVE_SECONDS = 0.76  # a gap of this length is bent half as much
 
 
 @kernel
@@ -80,13 +79,13 @@ def place_boxes(
             elif axis < WIDTH:
                 box[axis] += seconds * state.velocity
         for axis in (X, Y):
-            box[axis] += TRAIL_SHARE * _detour(node, trails, row.frame - node.frame, axis)
+            box[axis] += _detour(node, trails, row.frame - node.frame, axis)
         row.box[0], row.box[1], row.box[2], row.box[3] = corners(box[0], box[1], box[2], box[3])
 
 
 @helper
 def _between(start: Record, end: Record, seconds: float, length: float, curved: bool) -> float:
-    """The way covered after `seconds` of `length`: straight, bent somewhat towards the cubic through both velocities."""
+    """The way covered after `seconds` of `length`: between straight and the cubic with both ends' velocities."""
     done, way = seconds / length, end.position - start.position
     bend = (1 - done) * (start.velocity * length - way) - done * (end.velocity * length - way)
     return done * way + curved * CURVE / (1 + (length / CURVE_SECONDS) ** 2) * done * (1 - done) * bend

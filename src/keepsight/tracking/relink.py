@@ -10,20 +10,18 @@ import numpy as np
 from keepsight.assignment import PAIRS_PER_ROW, assign_sparse, offer
 from keepsight.jit import kernel
 from keepsight.tracking.chains import LATER
-from keepsight.tracking.compiled import Record, helper
+from keepsight.tracking.compiled import Record, helper, stage
 from keepsight.tracking.grid import find_near, make_grid
 from keepsight.tracking.joins import PART, begin_part, extend_part, join_gain, project
 from keepsight.tracking.noise import X, Y
-from keepsight.tracking.scores import weakness
 from keepsight.tracking.state import NONE
 
 LONGEST_GAP = 3.0  # seconds
-LOYALTY = 0.05  # the gain for keeping a link
-ONLINE_LOYALTY = 0.05  # for a link that the online tracker made
-CARRIED_LOYALTY = 0.2  # more, if it had optical flow to go by
-KEPT_CONFIDENCE = 0.1
-JOIN_WEAK = 0.1
-REACH_RATE = 1.5  # box sizes a second
+LOYALTY = 0.034  # the gain for keeping a link
+ONLINE_LOYALTY = 0.032  # for a link that the online tracker made
+CARRIED = 0.5  # the least gain of such a link, times the IoU with the box that flow and camera carried there
+KEPT_CONFIDENCE = 0.065  # between detections above this, only a better link undoes a step of the online tracker
+REACH_RATE = 1.0  # how fast the search for a tail widens, in box sizes a second
 
 
 @kernel
@@ -99,12 +97,12 @@ def _keep_tails(nodes: np.ndarray, tails: np.ndarray, stride: int, frame: int) -
     return kept
 
 
-@helper
+@stage
 def _rejoin(
     nodes: np.ndarray, parts: np.ndarray, heads: np.ndarray, tails: np.ndarray, onward: int, now: float, noise: Record
 ) -> None:
     """Link heads to tails anew. Candidates are found by where both would be at the cut."""
-    points, near = np.empty((len(tails), 2), np.float64), np.empty(len(tails) + 1, np.int64)
+    points = np.empty((len(tails), 2), np.float64)
     for place in range(len(tails)):
         tail = nodes[tails[place]]
         seconds = abs(tail.time - now)
@@ -112,13 +110,13 @@ def _rejoin(
         tail.slot = place
     grid, room = make_grid(points), len(heads) * PAIRS_PER_ROW
     starts, columns, gains = np.empty(len(heads) + 1, np.int64), np.empty(room, np.int64), np.empty(room, np.float64)
-    starts[0] = 0
+    starts[0], near = 0, grid.near
     for place in range(len(heads)):
         head, seconds = nodes[heads[place]], abs(now - nodes[heads[place]].time)
         x, y, width, height = project(parts[heads[place]], seconds, seconds)
         reach = REACH_RATE * (seconds + head.step) * max(width, height)
         starts[place + 1] = starts[place]
-        count, link = find_near(grid, x, y, width + reach, (height + reach) / 2, near), head.links[onward]
+        count, link = find_near(grid, x, y, width + reach, (height + reach) / 2), head.links[onward]
         near[count] = nodes[link].slot if link != NONE else NONE  # the present link comes last, and always
         for candidate in range(count + (link != NONE)):
             if candidate == count or tails[near[candidate]] != link:
@@ -142,11 +140,10 @@ def _gain(nodes: np.ndarray, parts: np.ndarray, head: int, tail: int, onward: in
     if early.shot != late.shot or (gap > min(_patience(parts[head]), _patience(parts[tail])) and not online):
         return 0.0
     gain = join_gain(parts[head], parts[tail], noise, seconds, gap)
-    gain -= JOIN_WEAK * weakness(min(parts[head].motion.confidence, parts[tail].motion.confidence))
     if nodes[head].links[onward] == tail:
         gain += LOYALTY
     if online:
-        gain += ONLINE_LOYALTY + (CARRIED_LOYALTY if early.trail[1] > early.trail[0] else 0.0)
+        gain = max(gain + ONLINE_LOYALTY, CARRIED * early.carried) if early.carried else gain + ONLINE_LOYALTY
         if gap < early.step / 2 and min(early.confidence, late.confidence) > KEPT_CONFIDENCE:
-            gain = max(gain, 0.001)  # only a better link undoes a step that the online tracker saw
+            gain = max(gain, 0.001)
     return gain

@@ -4,7 +4,7 @@ import numpy as np
 
 from keepsight.boxes import Box
 from keepsight.jit import kernel
-from keepsight.tracking.compiled import Record, helper
+from keepsight.tracking.compiled import Record, helper, stage
 from keepsight.tracking.life import is_presumed
 from keepsight.tracking.motion import box_of
 from keepsight.tracking.state import NONE, corners_of, is_followed
@@ -12,23 +12,24 @@ from keepsight.types import ROW
 
 
 @helper
-def reported_box(track: Record) -> Box:
-    """The filters' box, drawn towards the last detection as far as the detector is precise."""
+def reported_box(scene: Record, track: Record) -> Box:
+    """The filters' box, drawn towards the last detection as far as the detector is precise, and by the flow."""
     box, offset = box_of(track.motion), track.offset
     if track.misses:
         return box
-    left, top = box[0] + offset[0], box[1] + offset[1]
-    return left, top, max(box[2] + offset[2], left), max(box[3] + offset[3], top)
+    x, y = scene.flow_trust * track.detour[0], scene.flow_trust * track.detour[1]
+    left, top = box[0] + offset[0] + x, box[1] + offset[1] + y
+    return left, top, max(box[2] + offset[2] + x, left), max(box[3] + offset[3] + y, top)
 
 
-@helper
+@stage
 def table_of(scene: Record, tracks: np.ndarray, lost: bool) -> np.ndarray:
     """M x 8 `x1 y1 x2 y2 id score class index` of the confirmed tracks that are lost, or of those that are not."""
     table, count = np.empty((scene.count, 8), np.float64), 0
     for place in range(scene.count):
         track = tracks[place]
         if track.id and (track.misses > 0) == lost:
-            table[count, 0], table[count, 1], table[count, 2], table[count, 3] = reported_box(track)
+            table[count, 0], table[count, 1], table[count, 2], table[count, 3] = reported_box(scene, track)
             table[count, 4], table[count, 5], table[count, 6] = track.id, track.detection.score, track.ballot.winner
             table[count, 7] = NONE if lost or scene.coasting else track.detection.index
             count += 1
@@ -51,7 +52,7 @@ def rows_of(scenes: np.ndarray, tracks: np.ndarray, frame: int, for_hindsight: b
         if for_hindsight and observed:
             _fill(row, corners_of(track.detection), track.serial, track.detection.class_id)
         elif is_followed(track) or (not for_hindsight and is_presumed(scene, track)):
-            _fill(row, reported_box(track), track.serial if for_hindsight else track.id, track.ballot.winner)
+            _fill(row, reported_box(scene, track), track.serial if for_hindsight else track.id, track.ballot.winner)
         else:
             continue
         row.frame, row.time, row.score, row.observed = frame, scene.time, track.detection.score, observed

@@ -7,8 +7,8 @@ from keepsight.tracking.noise import HEIGHT, WIDTH, X, Y
 
 OVERLAP = 0.36  # times IoU
 LEVEL_OVERLAP = 0.38  # times IoU times the overlap of the vertical extents
-TAILS = 3.9  # the degrees of freedom of the errors' Student's t distribution
-LEAST_SPREAD = 0.012  # in box sizes
+TAILS = 5.0  # the degrees of freedom of the errors' Student's t distribution
+LEAST_SPREAD = 0.015  # in box sizes
 FOOT_SPREAD = 1.5  # times the measured one
 HEIGHT_SPREAD = 0.064  # in heights
 
@@ -47,7 +47,7 @@ def vagueness(weights: Box, size: Box) -> float:
 
 @helper
 def box_misfit(a: Box, b: Box, weights: Box) -> float:
-    """A product of heavy-tailed terms, 1 for equal centres and sizes. Occlusion often moves one edge, so each has one."""
+    """A product of heavy-tailed terms, 1 for a perfect fit. Occlusion often moves one edge, so each has its own."""
     product = 1.0
     for axis in range(2):
         shift, growth = a[axis] - b[axis], a[axis + 2] - b[axis + 2]

@@ -31,6 +31,7 @@ TRACK = np.dtype(
         ("ballot", BALLOT),
         ("detection", DETECTION),  # the last one that it took
         ("offset", "f8", 4),  # from the filters' corners to the ones that are reported
+        ("detour", "f8", 2),  # from the predicted centre to where optical flow has taken it since the last run
         ("serial", "i8"),  # counts every track ever started
         ("id", "i8"),  # counts confirmed tracks; 0 until this one is
         ("misses", "i8"),  # detector runs since the last match
@@ -49,7 +50,8 @@ SCENE = np.dtype(
         ("noise", NOISE),
         ("scale", SCALE),
         ("field", "f8", 4),  # the box around all tracks so far, which stands in for the image's borders
-        ("flow", "f8", 2),  # the tracks' mean velocity, in heights per second
+        ("stream", "f8", 2),  # the tracks' mean velocity, in heights per second
+        ("flow_trust", "f8"),  # how far along their detours tracks have lately been found
         ("losses", "f8"),  # recent times that a track in plain view went undetected
         ("returns", "f8"),  # and how many of those were soon over
         ("time", "f8"),

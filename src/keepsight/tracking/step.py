@@ -4,7 +4,8 @@ import numpy as np
 
 from keepsight.jit import kernel
 from keepsight.tracking import camera, life, matching
-from keepsight.tracking.compiled import Record, helper
+from keepsight.tracking.carrying import note_flow
+from keepsight.tracking.compiled import Record, helper, stage
 from keepsight.tracking.grid import make_grid
 from keepsight.tracking.inputs import is_valid
 from keepsight.tracking.motion import advance, centre_and_size, estimate, slow_down
@@ -15,8 +16,6 @@ from keepsight.tracking.state import DETECTION, is_followed
 
 INVALID = -1
 _LEAST_SCORE = 0.0999  # weaker detections are ignored
-FLOW_SHARE = 0.8  # how far optical flow pulls a predicted centre
-FLOW_SECONDS = 0.3  # how long it takes to pull the velocity
 _LEAST_SIZE = 1e-6
 
 
@@ -38,7 +37,8 @@ def update(
     found, centres = _read(scene, boxes)
     grid = make_grid(centres)
     pairs = matching.match(scene, tracks, found, grid, likeness)
-    if camera.undo_jolt(scene, tracks, found, grid):
+    needed = camera.jolt_support(scene, tracks, found)
+    if needed and camera.undo_jolt(scene, tracks, found, grid, needed):
         pairs = matching.match(scene, tracks, found, grid, likeness)
     matching.note_occlusion(scene, tracks, found, pairs)
     life.count_misses(scene, tracks, found)
@@ -60,24 +60,16 @@ def coast(scenes: np.ndarray, tracks: np.ndarray, flowed: np.ndarray, time: floa
     seconds, row = time - scene.time, 0
     for place in range(scene.count):
         track = tracks[place]
-        before, reported = estimate(track.motion), centre_and_size(reported_box(track))
+        before, reported = estimate(track.motion), centre_and_size(reported_box(scene, track))
         camera.warp(track, affine)
         _predict_track(scene, track, seconds)
         if is_followed(track) and row < len(flowed):
             for axis in range(2):
                 moved = (flowed[row, axis] + flowed[row, axis + 2]) / 2 - reported[axis]
-                _pull(track.motion.axes[axis], before[axis] + moved, seconds)
+                note_flow(track, axis, moved, track.motion.axes[axis].position - before[axis])
             row += 1
     scene.time, scene.coasting = time, True
     return table_of(scene, tracks, False)
-
-
-@helper
-def _pull(state: Record, position: float, seconds: float) -> None:
-    if np.isfinite(position):
-        error = position - state.position
-        state.position += FLOW_SHARE * error
-        state.velocity += error / (seconds + FLOW_SECONDS)
 
 
 @helper
@@ -94,7 +86,7 @@ def _predict_track(scene: Record, track: Record, seconds: float) -> None:
     advance(track.motion, scene.noise, seconds)
 
 
-@helper
+@stage
 def _read(scene: Record, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The detections that are worth matching, and their centres."""
     for row in range(len(boxes)):

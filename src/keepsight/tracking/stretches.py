@@ -11,6 +11,7 @@ from keepsight.tracking.noise import first_noise
 from keepsight.tracking.relink import sweep
 from keepsight.tracking.scores import SCALE
 from keepsight.tracking.state import NONE
+from keepsight.tracking.trimming import trim
 from keepsight.types import ROW, Array
 
 STRETCH_ROWS = 50_000
@@ -61,6 +62,7 @@ class Stretches:
         noise = calibrate(nodes, self._scale, self._noise)
         for onward in _SWEEPS:
             sweep(nodes, noise, onward)
+        trim(nodes, self._shot_starts)
         needed = self._count + np.count_nonzero(nodes["links"][:, EARLIER] == NONE)
         if needed > len(self._entries):
             self._entries = np.concatenate([self.entries, np.zeros(needed, ledger.ENTRY)], dtype=ledger.ENTRY)

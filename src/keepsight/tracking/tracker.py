@@ -8,6 +8,7 @@ import numpy as np
 from keepsight.errors import InputError
 from keepsight.tracking import inputs, results, step
 from keepsight.tracking.appearance import Appearance
+from keepsight.tracking.carrying import FIRST_FLOW_TRUST
 from keepsight.tracking.noise import first_noise
 from keepsight.tracking.state import SCENE, TRACK
 from keepsight.types import Array, Image
@@ -39,6 +40,7 @@ class Tracker:
         self._scene = np.zeros(1, SCENE)
         self._scene["noise"], self._scene["field"] = first_noise(), [np.inf, np.inf, -np.inf, -np.inf]
         self._scene["max_lost"], self._scene["per_class"] = self.max_lost, self.per_class
+        self._scene["flow_trust"] = FIRST_FLOW_TRUST
         self._tracks = np.zeros(64, TRACK)
         self._appearance = Appearance()
         self._time, self._step = -1 / self.fps, 1 / self.fps
@@ -73,7 +75,7 @@ class Tracker:
             of `boxes`. `supervision.Detections` come back as a copy with `tracker_id`, which is -1 for the others.
         """
         found = inputs.as_array(boxes)
-        time = self._checked_time(timestamp)
+        time = self._time + 1 / self.fps if timestamp is None else self._checked_time(timestamp)
         vectors = None if embeddings is None or not len(found) else self._appearance.checked(embeddings, len(found))
         if image is not None or camera is not None or time - self._time > self.max_lost:
             inputs.check(found)  # before anything changes
@@ -96,7 +98,7 @@ class Tracker:
         `boxes` says where optical flow took the M boxes that were last returned, with NaN where it failed. The result
         is the same M tracks, with an `index` of -1. `update` may follow with the same timestamp.
         """
-        time = self._checked_time(timestamp)
+        time = self._time + 1 / self.fps if timestamp is None else self._checked_time(timestamp)
         flowed = _NOTHING if boxes is None else np.array(boxes, np.float64, order="C")
         followed = np.count_nonzero(self._live["id"][self._live["misses"] == 0])
         if boxes is not None and flowed.shape != (followed, 4):
@@ -121,9 +123,7 @@ class Tracker:
     def _live(self) -> Array:
         return self._tracks[: self._count]
 
-    def _checked_time(self, timestamp: float | None) -> float:
-        if timestamp is None:
-            return self._time + 1 / self.fps
+    def _checked_time(self, timestamp: float) -> float:
         time = float(timestamp)
         if not math.isfinite(time):
             raise InputError(f"timestamp must be a finite number of seconds, not {time}")

@@ -1,0 +1,149 @@
+"""The tracker's accuracy and speed on MOTChallenge-style sets, from their own detections.
+
+    python benchmarks/tracker.py accuracy DATA [--rate 4] [--held-out] [--scores squeezed]
+    python benchmarks/tracker.py speed DATA
+
+DATA holds the sets mot17-val, dancetrack, mot20, kitti-car and mot15, each a folder of sequences with det/det.txt,
+gt/gt.txt and seqinfo.ini. `speed` needs the peer: pip install pyxtrackers.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keepsight.formats.box_table import read_box_table
+from keepsight.formats.detections import read_detections
+from keepsight.jobs.eval_mot import truth_of
+from keepsight.jobs.sources import find_sources
+from keepsight.metrics.mot import combine
+from keepsight.metrics.overlaps import Trajectories
+from keepsight.tracking.hindsight import revise
+from keepsight.tracking.tracker import Tracker
+
+SETS = ("mot17-val", "dancetrack", "mot20", "kitti-car", "mot15")
+HELD_OUT = {
+    "mot17-val": "MOT17-04 MOT17-11 MOT17-13",
+    "dancetrack": "dancetrack0007 dancetrack0019 dancetrack0034 dancetrack0047 dancetrack0073 dancetrack0090",
+    "kitti-car": "0002 0006 0010 0014 0019",
+    "mot15": "TUD-Stadtmitte Venice-2",
+}
+"""The sequences that the search for the tracker's constants did not see."""
+SCORES = {"given": lambda score: score, "squeezed": lambda score: 0.65 * score, "raised": lambda score: score**0.3}
+REPEATS = 7
+
+
+@dataclass
+class Sequence:
+    folder: Path
+    fps: float
+    frames: list[np.ndarray]
+
+
+def load(folder: Path) -> list[Sequence]:
+    sequences = []
+    for source in find_sources([folder]):
+        found = read_detections(source.detections)
+        frames = [found.at(number) for number in range(1, source.length + 1)]
+        sequences.append(Sequence(folder / source.name, source.fps, frames))
+    return sequences
+
+
+def results(
+    sequence: Sequence, rate: float | None, rescale: Callable[[np.ndarray], np.ndarray]
+) -> dict[str, np.ndarray]:
+    """Each way of tracking's rows. With a `rate`, only so many frames a second have their detections."""
+    tracker, every = Tracker(sequence.fps), max(round(sequence.fps / rate), 1) if rate else 1
+    updated, online, spooled = [], [], []
+    for index, boxes in enumerate(sequence.frames):
+        boxes[:, 4] = rescale(boxes[:, 4])
+        table = tracker.coast() if index % every else tracker.update(boxes)
+        online.append(tracker.rows(index + 1))
+        updated.append(online[-1][np.isin(online[-1]["id"], table[:, 4])])
+        spooled.append(tracker.spool(index + 1))
+    final = list(revise(np.concatenate(spooled), np.arange(len(spooled)) / sequence.fps))
+    return {
+        "Tracker.update": np.concatenate(updated),
+        "--online": np.concatenate(online),
+        "default": np.concatenate(final),
+    }
+
+
+def accuracy(data: Path, rate: float | None, held_out: bool, rescaling: str) -> None:
+    sets = tuple(HELD_OUT) if held_out else SETS
+    scores: dict[tuple[str, str], dict[str, Any]] = {}
+    for name in sets:
+        for sequence in load(data / name):
+            if held_out and sequence.folder.name not in HELD_OUT[name].split():
+                continue
+            truth = truth_of(read_box_table(sequence.folder / "gt/gt.txt", with_ids=True))
+            for way, rows in results(sequence, rate, SCORES[rescaling]).items():
+                found = Trajectories(rows["frame"], rows["id"], rows["box"].astype(float) + 1)
+                scores.setdefault((way, name), {})[sequence.folder.name] = truth.score(found)
+    ways = dict.fromkeys(way for way, _ in scores)
+    for measure in ("HOTA", "IDF1", "MOTA"):
+        print(f"{measure:16}", *(f"{name:>11}" for name in (*sets, "mean")))
+        for way in ways:
+            values = [combine(list(scores[way, name].values())).figures()[measure] for name in sets]
+            print(f"{way:16}", *(f"{value:11.1f}" for value in (*values, np.mean(values))))
+
+
+def seconds_to_track(make: Callable[[float], Any], sequences: list[Sequence]) -> float:
+    total = 0.0
+    for sequence in sequences:
+        update, start = make(sequence.fps).update, time.perf_counter()
+        for boxes in sequence.frames:
+            update(boxes)
+        total += time.perf_counter() - start
+    return total
+
+
+def best_of(*contenders: Callable[[], float]) -> np.ndarray:
+    """Each one's shortest time, taking turns so that all meet the same conditions."""
+    return np.min([[contender() for contender in contenders] for _ in range(REPEATS)], axis=0)
+
+
+def crowd(count: int, length: int = 100) -> list[Sequence]:
+    """Walkers at a fixed density: each has ground of about five times its box."""
+    rng = np.random.default_rng(0)
+    start, velocity = rng.uniform(0, 140 * count**0.5, (count, 2)), rng.normal(0, 1.5, (count, 2))
+    frames = []
+    for frame in range(length):
+        corners = np.tile(start + frame * velocity, 2) + rng.normal([0, 0, 40, 100], 1, (count, 4))
+        frames.append(rng.permutation(np.column_stack([corners, rng.uniform(0.7, 0.95, count)])))
+    return [Sequence(Path(), 30, frames)]
+
+
+def speed(data: Path) -> None:
+    from pyxtrackers import BYTETracker
+
+    print(f"{'frames/s':12}{'keepsight':>11}{'ByteTrack':>11}{'ratio':>8}")
+    for name in SETS[:3]:
+        sequences = load(data / name)
+        for sequence in sequences:
+            sequence.frames = [np.ascontiguousarray(boxes[:, :5]) for boxes in sequence.frames]
+        makers = (Tracker, lambda fps: BYTETracker(frame_rate=round(fps)))
+        ours, theirs = best_of(*(partial(seconds_to_track, make, sequences) for make in makers))
+        frames = sum(len(sequence.frames) for sequence in sequences)
+        print(f"{name:12}{frames / ours:11,.0f}{frames / theirs:11,.0f}{theirs / ours:8.2f}")
+    few, many = best_of(*(partial(seconds_to_track, Tracker, crowd(count)) for count in (200, 2000)))
+    print(f"200 objects {few * 10:.3f} ms a frame, 2,000 objects {many * 10:.3f} ms: {many / few:.1f} times as long")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["accuracy", "speed"])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--rate", type=float, help="detector runs a second; by default every frame has one")
+    parser.add_argument("--held-out", action="store_true", help="score only the held-out sequences")
+    parser.add_argument("--scores", choices=list(SCORES), default="given", help="imitate another detector's scale")
+    arguments = parser.parse_args()
+    if arguments.what == "accuracy":
+        accuracy(arguments.data, arguments.rate, arguments.held_out, arguments.scores)
+    else:
+        speed(arguments.data)
