@@ -19,7 +19,8 @@ def lucas_kanade(before: Image, after: Image, *, window: int = 11, levels: int =
     pyramid: list[tuple[Array, Array]] = [(before.astype(np.float32), after.astype(np.float32))]
     while len(pyramid) < levels and min(pyramid[-1][0].shape) >= 2 * _SMALLEST_LEVEL:
         pyramid.append((cv2.pyrDown(pyramid[-1][0]), cv2.pyrDown(pyramid[-1][1])))
-    u = v = np.zeros(pyramid[-1][0].shape, np.float32)
+    u: Array = np.zeros(pyramid[-1][0].shape, np.float32)
+    v = u
     for first, second in reversed(pyramid):
         if u.shape != first.shape:
             u, v = (2 * cv2.resize(each, first.shape[::-1]) for each in (u, v))

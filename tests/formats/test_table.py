@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from keepsight.errors import InputError
@@ -118,6 +118,8 @@ names = st.text("ab '\",;=-@#\né猫", max_size=8).map(str.strip)
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
+@example([(",\n;", 0.0)])
+@example([(",\n,", 0.0)])
 @given(st.lists(st.tuples(names, st.floats(allow_nan=False, allow_infinity=False)), max_size=5))
 def test_what_is_written_reads_back(tmp_path_factory, rows):
     path = tmp_path_factory.getbasetemp() / "round_trip.csv"

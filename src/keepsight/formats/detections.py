@@ -133,7 +133,7 @@ class _Labels:
         return np.array(codes)[distinct.searchsorted(ids)]
 
     def resolve(self) -> tuple[Array, tuple[str, ...], bool]:
-        """The class of each code, the names, and whether there are classes. Rows without one get a class of their own."""
+        """The class of each code, the names, and whether there are classes. Rows without one form a class."""
         keys = sorted(key for key in self._codes if key)
         if self._world or not keys:
             return np.zeros(len(self._codes)), (), False

@@ -5,11 +5,11 @@ import re
 import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 SAMPLE_LINES = 100
 """The layout is judged from this many lines, so titles and the header must lie within them."""
 
-LONGEST_LINE = 1 << 20
 LINES_PER_CELL = 1000
 
 MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"})
@@ -36,6 +36,7 @@ def column_key(title: str) -> str:
     return re.sub(r"[\W_]+", "_", words).strip("_").casefold()
 
 
+@lru_cache(1024)
 def squashed(title: str) -> str:
     """The form in which column names are compared, without case, spaces or punctuation."""
     return column_key(title).replace("_", "")
@@ -61,10 +62,9 @@ def find_layout(lines: list[str], known: Collection[str]) -> Layout:
         sample[0] = ""
         separator: str | None = hint[1]
     else:
-        separator = _find_separator([line for line in sample if line.strip()])
-    rows = [split_cells(line, separator) for line in sample]
+        separator = _find_separator([line for line in sample if line.strip() and line[0] != "#"], names)
+    rows, numeric = _rows_down_to_numbers(sample, separator)
     filled = [index for index, row in enumerate(rows) if row]
-    numeric = next((i for i in filled if is_numeric(rows[i]) and not sample[i].startswith("#")), None)
 
     above = [index for index in filled if numeric is None or index < numeric]
     hits = {index: sum(squashed(cell) in names for cell in rows[index]) for index in above}
@@ -86,7 +86,12 @@ def find_layout(lines: list[str], known: Collection[str]) -> Layout:
 
     titles = split_cells(sample[header].lstrip("# "), separator)
     between = [index for index in above if index > header]
-    has_units_row = numeric is not None and len(between) == 1 and _is_units(rows[between[0]])
+    has_units_row = (
+        numeric is not None
+        and len(between) == 1
+        and _is_units(rows[between[0]])
+        and sample[between[0]].count('"') % 2 == 0
+    )
     return Layout(separator, tuple(titles), between[0] + 1 if has_units_row else header + 1)
 
 
@@ -101,7 +106,9 @@ def data_rows(text: str, first_line: int, separator: str | None) -> tuple[list[s
         if unclosed:
             rows[-1] += "\n" + line
             unclosed = line.count('"') % 2 == 0
-        elif line.strip(padding) and not (line[0] == "#" and (separator is None or separator not in line)):
+        elif (line.strip(padding) or line.count('"') % 2) and not (
+            line[0] == "#" and (separator is None or separator not in line)
+        ):
             rows.append(line)
             numbers.append(number)
             unclosed = '"' in line and line.count('"') % 2 == 1 and bool(opens_cell.search(line))
@@ -112,9 +119,22 @@ def data_rows(text: str, first_line: int, separator: str | None) -> tuple[list[s
     return rows, numbers
 
 
-def _find_separator(lines: list[str]) -> str | None:
-    """The separator that splits most rows, and into the most numbers: in ``1;2,5;3,5`` that is the semicolon."""
-    lines = [line for line in lines if not line.startswith("#")][-8:]
+def _rows_down_to_numbers(lines: list[str], separator: str | None) -> tuple[list[list[str]], int | None]:
+    """The cells of each line as far as the first row of numbers, and that row's index if there is one."""
+    rows = []
+    for index, line in enumerate(lines):
+        rows.append(split_cells(line, separator))
+        if is_numeric(rows[-1]) and not line.startswith("#"):
+            return rows, index
+    return rows, None
+
+
+def _find_separator(lines: list[str], names: set[str]) -> str | None:
+    """The separator between known names, or else the one that gives most numbers: in ``1;2,5`` the semicolon."""
+    for mark in "\t;,|":
+        if any(sum(squashed(cell) in names for cell in line.split(mark)) > 1 for line in lines[:5] if _has_words(line)):
+            return mark
+    lines = lines[-8:]
     best: str | None = ","
     best_score = (-1, 0)
     for separator in ("\t", ";", ",", "|", None):
@@ -136,6 +156,10 @@ def is_numeric(row: list[str]) -> bool:
     """Whether most of the filled cells are numbers, or stand for a missing one."""
     cells = [cell for cell in row if cell]
     return 2 * sum(bool(_NUMBER.fullmatch(cell)) or cell.lower() in MISSING for cell in cells) > len(cells)
+
+
+def _has_words(line: str) -> bool:
+    return any(map(str.isalpha, line))
 
 
 def _has_number(row: list[str]) -> bool:

@@ -1,15 +1,11 @@
 """The one reader of delimited text, which takes files as people save them, and the spreadsheet-safe CSV writer."""
 
 import csv
-import io
-import json
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
@@ -17,18 +13,16 @@ from keepsight import limits
 from keepsight.errors import InputError
 from keepsight.files import atomic_path
 from keepsight.formats.layout import (
-    LINES_PER_CELL,
-    LONGEST_LINE,
     MISSING,
     SAMPLE_LINES,
     Layout,
     column_key,
     data_rows,
-    find_layout,
     is_numeric,
     split_cells,
     squashed,
 )
+from keepsight.formats.text_blocks import text_blocks
 
 MAX_INTEGER = 2**53 - 1
 """Whole numbers pass through float64, which is exact up to here."""
@@ -221,43 +215,16 @@ def read_blocks(
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes >> 20} MB for this table: split it")
-        with path.open("rb") as data, io.TextIOWrapper(data, json.detect_encoding(data.peek(4))) as file:
-            head = [_checked(file.readline(LONGEST_LINE), path) for _ in range(SAMPLE_LINES)]
-            layout = find_layout([line.removesuffix("\n") for line in head], known)
-            text, line, width = "".join(head[layout.start :]) + _read_rows(file, characters), layout.start + 1, 0
-            while True:
-                text += _rest_of_quote(file, text)
-                yield (table := Table(path, _checked(text, path), layout, line, width))
-                line, width = line + text.count("\n"), table.width
-                if not (text := _read_rows(file, characters)):
-                    return
+        width = 0
+        for text, layout, line in text_blocks(path, known, characters):
+            yield (table := Table(path, text, layout, line, width))
+            width = table.width
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
     except csv.Error as error:
         raise InputError(f"{path} is not valid CSV ({error}): check its quotes") from None
-
-
-def _read_rows(file: TextIO, characters: int) -> str:
-    return file.read(characters) + file.readline(LONGEST_LINE)
-
-
-def _rest_of_quote(file: TextIO, text: str) -> str:
-    """The further lines of a quoted cell that `text` ends in."""
-    lines = []
-    if '"' in text and text.count('"') % 2:
-        for line in islice(file, LINES_PER_CELL):
-            lines.append(line)
-            if line.count('"') % 2:
-                break
-    return "".join(lines)
-
-
-def _checked(text: str, path: Path) -> str:
-    if "\0" in text or (len(text) >= LONGEST_LINE and text.find("\n", -LONGEST_LINE) < 0):
-        raise InputError(f"{path} is not a text file of rows: save it as CSV")
-    return text
 
 
 def _plain_text(cell: str) -> str:

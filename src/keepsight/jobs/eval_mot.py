@@ -11,7 +11,6 @@ import numpy as np
 from keepsight.errors import InputError, unknown_choice
 from keepsight.formats.box_table import BoxTable, read_box_table
 from keepsight.formats.mot_folders import Pair, find_pairs, sequence_folder
-from keepsight.jobs.sources import one_source
 from keepsight.metrics.mot import MotScores, combine, score_tracks
 from keepsight.metrics.overlaps import Trajectories
 from keepsight.metrics.protocols import ALIASES, DISTRACTORS, PEDESTRIAN, guess_protocol
@@ -100,7 +99,8 @@ def _score_pair(pair: Pair, protocol: str, wanted: set[str], notes: list[str]) -
     offsets = (
         [0] if true_start == start and not is_ours else [true_start - start] if is_ours else [true_start - start, 0]
     )
-    last = _last_frame(pair.truth, given.frames, true_start)
+    overruns = found.frames.max(initial=0) + max(offsets) > given.frames.max(initial=0)
+    last = _last_frame(pair.truth, given.frames, true_start) if overruns else np.inf
     # If only one file has a frame 0, the other may count from 1 or may just have nothing there: the boxes tell.
     options = []
     for offset in offsets:
@@ -120,6 +120,8 @@ def _score_pair(pair: Pair, protocol: str, wanted: set[str], notes: list[str]) -
 
 def _last_frame(truth_file: Path, frames: Array, start: int) -> float:
     """The end of the annotated sequence by its seqinfo.ini, unless there is none or the truth goes on past it."""
+    from keepsight.jobs.sources import one_source  # loads the video libraries, which scoring seldom needs
+
     folder = sequence_folder(truth_file)
     if folder is None or not (folder / "seqinfo.ini").is_file():
         return np.inf

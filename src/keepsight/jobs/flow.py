@@ -30,7 +30,7 @@ _SAMPLE_STEP = 4
 
 
 def draw_flow(source: Given, out: str | Path | None = None, *, overwrite: bool = False, **settings: Any) -> Run:
-    """Write a run folder with video.mp4 and flow.csv. `settings` are `method`, `draw` and `size`, as for the command."""
+    """Write a run folder with video.mp4 and flow.csv. `settings` are `method`, `draw` and `size`."""
     found = flow_source(one_source(source))
     return FlowJob(overwrite=overwrite, **settings)(found, None if out is None else run_folders([found], Path(out))[0])
 
@@ -72,9 +72,10 @@ class FlowJob:
     def _work(self, source: Source, draft: Draft) -> dict[str, Any]:
         reader = source.reader()
         size = fit(reader.size, self.size)
-        zoom = float(np.clip(max(reader.size), *_DRAWN_SIDE)) / max(reader.size)
+        zoom = min(max(*reader.size, _DRAWN_SIDE[0]), _DRAWN_SIDE[1]) / max(reader.size)
         shown = video_size((max(1, round(reader.size[0] * zoom)), max(1, round(reader.size[1] * zoom))))
-        full, rows = _FULL_COLOUR * max(size), []
+        full = _FULL_COLOUR * max(size)
+        rows: list[tuple[Any, ...]] = []
         with VideoWriter(draft.folder / "video.mp4", reader.fps) as writer:
             for frame, points, shifts in draft.each(ahead(self._measure(reader, size), 2), "flow", reader.length):
                 if points is None:

@@ -48,7 +48,12 @@ def summarize(
         tracks.append(_identify(rows, recorded) | _measure(paths[-1], factor, areas, gates))
     named = {name: [track for track in tracks if track["name"] == name] for name in recorded.tracks.names}
     individuals = [{"name": name, **_add_up(own, areas, gates)} for name, own in sorted(named.items()) if own]
-    summary = {"unit": unit, "tracks": tracks, "individuals": individuals, "total": _add_up(tracks, areas, gates)}
+    summary: Entry = {
+        "unit": unit,
+        "tracks": tracks,
+        "individuals": individuals,
+        "total": _add_up(tracks, areas, gates),
+    }
     if out is not None or write:
         from keepsight.report.paths_plot import plot_paths
 

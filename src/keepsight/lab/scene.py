@@ -38,7 +38,9 @@ class Scene:
         for (left, top, right, bottom), skin in zip(self.boxes[frame], self.skins, strict=True):
             x, y = max(0, int(left)), max(0, int(top))
             patch = image[y : int(bottom) + 1, x : int(right) + 1]
-            down, across = np.indices(patch.shape, np.float32) + np.float32([y - top, x - left])[:, None, None]
+            down, across = (
+                np.indices(patch.shape, np.float32) + np.array([y - top, x - left], np.float32)[:, None, None]
+            )
             radius = (right - left) / 2
             cover = np.clip(radius + 0.5 - np.hypot(across + 0.5 - radius, down + 0.5 - radius), 0, 1)
             patch += cover * (cv2.remap(skin, across + 2, down + 2, cv2.INTER_CUBIC) - patch)

@@ -46,7 +46,7 @@ class Trial(NamedTuple):
         figures = score_tracks(
             Trajectories(frames, balls, lanes), Trajectories(frames, self.strip[frames, balls], lanes)
         ).figures()
-        labelled = len(frames) / max(1, np.count_nonzero(self.strip != MISSED))
+        labelled = len(frames) / max(1, int(np.sum(self.strip != MISSED)))
         return {"switches": figures["IDSW"], "purity": figures["Purity"] / 100, "labelled": labelled}
 
 

@@ -1,4 +1,4 @@
-"""Optical flow drawn over its picture, as colour or as arrows. No answer shows as grey stripes, or pink under arrows."""
+"""Optical flow drawn as colour or as arrows. No answer shows as grey stripes, or pink under arrows."""
 
 from functools import lru_cache
 
