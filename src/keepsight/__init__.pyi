@@ -23,6 +23,7 @@ from .jobs.track import stream as stream
 from .jobs.track import track as track
 from .motion.online import Checker as Checker
 from .motion.poses import Poses as Poses
+from .tracking.hindsight import revise as revise
 from .tracking.tracker import Tracker as Tracker
 
 __version__: str

@@ -27,9 +27,20 @@ def track_points(
     return moved.reshape(-1, 2), found.ravel().astype(bool)
 
 
-def camera_motion(before: Image, after: Image) -> Array | None:
-    """The 2 x 3 shift, turn and zoom that takes `before` to `after`, or None if the images show too little."""
-    return scene_motion(before, after, np.empty((0, 4)))[1]
+def landmarks(grey: Image) -> Array:
+    """N x 2 corners, well apart, that are good to follow."""
+    corners = cv2.goodFeaturesToTrack(grey, 60, 0.01, max(grey.shape) / 16)
+    return np.empty((0, 2)) if corners is None else corners.reshape(-1, 2)
+
+
+def camera_motion(before: Image, after: Image, points: Array | None = None) -> Array | None:
+    """The 2 x 3 shift, turn and zoom that takes `before` to `after`, or None if the images show too little.
+
+    It is measured at `points`, or on a grid.
+    """
+    points = _CAMERA_GRID * before.shape[1::-1] if points is None else points
+    moved, found = track_points(before, after, points, window=11)
+    return _fit_camera(points[found], moved[found])
 
 
 def scene_motion(before: Image, after: Image, boxes: Array) -> tuple[Array, Array | None]:

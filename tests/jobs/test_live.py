@@ -5,19 +5,15 @@ import http.client
 import json
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import threading
-import time
-from contextlib import suppress
-from fractions import Fraction
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-import av
 import cv2
 import numpy as np
 import pytest
+from rtsp_camera import FPS, PASSWORD, Camera, wait_for
 
 import keepsight as ks
 from keepsight.jobs import outputs
@@ -25,73 +21,12 @@ from keepsight.report.view import LiveView
 from keepsight.video.live import LiveReader
 from keepsight.video.reader import VideoReader
 
-PASSWORD = "hunter2"
-FPS = 20
-SERVER = """
-logLevel: error
-rtspAddress: 127.0.0.1:{port}
-rtspTransports: [tcp]
-rtmp: no
-hls: no
-webrtc: no
-srt: no
-authInternalUsers:
-  - {{user: admin, pass: {password}, permissions: [{{action: publish}}, {{action: read}}]}}
-paths:
-  yard:
-"""
 
-
-def wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
-
-
-class Camera:
-    """An RTSP server with a publisher that films a white box going to and fro."""
-
-    def __init__(self, folder):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.url = f"rtsp://admin:{PASSWORD}@127.0.0.1:{self.port}/yard"
-        self.settings = folder / "mediamtx.yml"
-        self.settings.write_text(SERVER.format(port=self.port, password=PASSWORD))
-        self.sent = 0
-
-    def start(self, size=(320, 240), picture=None):
-        self.server = subprocess.Popen(["mediamtx", self.settings], cwd=self.settings.parent)
-        wait_for(self._listening)
-        self.sent, self._stopped = 0, threading.Event()
-        self._thread = threading.Thread(target=self._publish, args=(size, picture), daemon=True)
-        self._thread.start()
-        wait_for(lambda: self.sent > 5)
-
-    def stop(self):
-        self._stopped.set()
-        self.server.kill()
-        self.server.wait()
-        self._thread.join()
-
-    def _listening(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-    def _publish(self, size, picture):
-        with suppress(av.FFmpegError), av.open(self.url, "w", "rtsp", options={"rtsp_transport": "tcp"}) as output:
-            stream = output.add_stream("libx264", FPS, {"preset": "ultrafast", "tune": "zerolatency", "g": "10"})
-            stream.width, stream.height = size
-            began = time.monotonic()
-            while not self._stopped.wait(began + self.sent / FPS - time.monotonic()):
-                image = np.full((size[1], size[0], 3), 64, np.uint8)
-                x = 40 + 2 * abs(self.sent % 160 - 80)
-                image[60:100, x : x + 40] = 255
-                frame = av.VideoFrame.from_ndarray(image if picture is None else picture, "bgr24")
-                frame.pts, frame.time_base = self.sent, Fraction(1, FPS)
-                output.mux(stream.encode(frame))
-                self.sent += 1
+def to_and_fro(index, size=(320, 240)):
+    image = np.full((size[1], size[0], 3), 64, np.uint8)
+    x = 40 + 2 * abs(index % 160 - 80)
+    image[60:100, x : x + 40] = 255
+    return image
 
 
 @pytest.fixture
@@ -99,7 +34,7 @@ def camera(tmp_path):
     if not shutil.which("mediamtx"):
         pytest.skip("MediaMTX is not installed")
     camera = Camera(tmp_path)
-    camera.start()
+    camera.start(to_and_fro)
     yield camera
     camera.stop()
 
@@ -134,7 +69,7 @@ def test_tracking_outlives_a_restart_with_another_size_and_clock(camera, tmp_pat
     with command("track", camera.url, "--detector", "motion", "--events", "--out", tmp_path / "runs") as process:
         first = next_event(process, "appeared")
         camera.stop()
-        camera.start((640, 360))
+        camera.start(lambda index: to_and_fro(index, (640, 360)))
         next_event(process, "left")
         sent = camera.sent
         wait_for(lambda: camera.sent > sent + 2 * FPS)
@@ -169,6 +104,29 @@ def test_files_are_rotated(camera, tmp_path, monkeypatch):
     assert len(videos) == len(list(run.folder.glob("tracks*.csv"))) > 1
     assert sum(len(list(VideoReader(video))) for video in videos) == run.result["frames"]
     assert run.rows["frame"].max() == run.result["frames"]
+
+
+def test_follow_takes_a_stream(camera, cli, tmp_path):
+    ended = cli("follow", camera.url, "--box", "30,50,200,60", "--duration", 1, "--out", tmp_path / "runs", "--json")
+    (run,) = ended.json["runs"]
+    assert len(np.loadtxt(f"{run['folder']}/boxes.txt", delimiter=",", ndmin=2)) == run["frames"] > 0
+    assert_no_password(tmp_path / "runs", ended.out, ended.err)
+
+
+def test_motion_check_announces_steps_from_a_stream(camera, cli, examples, tmp_path):
+    assert cli("motion", "learn", examples / "wave.mp4", "--out", tmp_path / "wave.toml").status == 0
+    reader = VideoReader(examples / "wave.mp4")
+    images, started = [frame.image for frame in reader], []
+    camera.stop()
+    camera.start(lambda n: images[min(round((n - started[0]) * reader.fps / FPS), len(images) - 1) if started else 0])
+    with command(
+        "motion", "check", tmp_path / "wave.toml", camera.url, "--events", "--out", tmp_path / "runs"
+    ) as process:
+        wait_for(lambda: any(path.stat().st_size > 5000 for path in tmp_path.glob("runs/*/poses.csv")))
+        started.append(camera.sent)
+        assert next_event(process, "step done")["step"] == 1
+        process.send_signal(signal.SIGINT)
+        assert_no_password(tmp_path / "runs", *process.communicate())
 
 
 def test_a_wrong_password_is_one_line_without_it(camera, cli, tmp_path):

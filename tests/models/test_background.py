@@ -38,3 +38,11 @@ def test_a_resting_mouse_stays_while_the_light_fades():
 def test_noise_alone_is_nothing():
     detector = MotionDetector()
     assert not any(len(detector(arena(seed=step))) for step in range(20))
+
+
+def test_a_nudge_of_the_camera_is_no_object():
+    detector = MotionDetector()
+    detector.prime([arena()])
+    for step in range(5):
+        found = detector(np.roll(arena((100, 100), seed=step), 4 * (step > 1), axis=1))
+    assert np.array(centres(found)) == pytest.approx(np.array([[104, 100]]), abs=2)

@@ -33,7 +33,7 @@ class Spool:
         if not self._at_end:
             self._file.seek(0, 2)
             self._at_end = True
-        self._file.write(rows.data if rows.dtype is ROW and rows.flags.c_contiguous else rows.astype(ROW).tobytes())
+        self._file.write(rows.tobytes())
         self._length += len(rows)
 
     def __getitem__(self, part: slice) -> Array:
