@@ -1,6 +1,6 @@
 """The target's colours against those of its surroundings.
 
-Pixels are sampled on a fixed grid that stretches with the box, which covers the middle ``2 * HALF`` points of each side.
+Pixels are sampled on a grid that stretches with the box. The box covers its middle ``2 * HALF`` points each way.
 """
 
 import numpy as np
@@ -10,11 +10,15 @@ from keepsight.jit import kernel
 GRID, HALF = 56, 12
 _BINS = 16 * 2 * 16 * 16
 """Brightness, flat or textured, and two of chroma."""
+TARGET_CHANCE = 0.4
+"""A point begins to count as the target's at this chance."""
+_CHROMA = np.clip((np.arange(256) - 60) // 8, 0, 15)
+"""Each chroma value's bin. Grey, 128, is in the middle of one."""
 _TEXTURED = 15
 _RATE, _SLOW_RATE = 0.04, 0.005
 
 
-def _weights() -> np.ndarray:
+def _shares() -> np.ndarray:
     """Each grid point's share of the target (most at its centre) and of the surroundings."""
     axis = np.abs(np.arange(GRID) + 0.5 - GRID / 2) / HALF
     reach = np.maximum.outer(axis, axis)
@@ -23,7 +27,7 @@ def _weights() -> np.ndarray:
     return np.array([inside / inside.sum(), outside / outside.sum()], np.float32)
 
 
-_WEIGHTS = _weights()
+SHARES = _shares()
 
 
 class ColourSample:
@@ -32,7 +36,7 @@ class ColourSample:
     def __init__(self, patch: np.ndarray, centre: np.ndarray, size: np.ndarray) -> None:
         self.bins = np.empty((GRID, GRID), np.uint16)
         self.histograms = np.zeros((2, _BINS), np.float32)
-        _sample(patch, centre, size, _WEIGHTS, self.bins, self.histograms)
+        _sample(patch, centre, size, SHARES, self.bins, self.histograms)
         inside, outside = self.histograms.reshape(2, 8, 4, -1).sum(axis=2).reshape(2, -1)
         self.signature = np.sqrt(np.maximum(inside - 0.9 * outside, 0))
         """Coarse colours, by how much more of them the box holds than its surroundings."""
@@ -43,16 +47,18 @@ class ColourModel:
 
     def __init__(self, sample: ColourSample) -> None:
         self.histograms = sample.histograms.copy()
-        self.first, self.lasting = sample.signature, sample.signature.copy()
+        self.recent, self.lasting, self.first = (sample.signature.copy() for _ in range(3))
 
     def learn(self, sample: ColourSample, trust: float) -> None:
         """Blend a sample in, at the share ``trust`` of the usual rates."""
         _blend(self.histograms.reshape(-1), sample.histograms.reshape(-1), np.float32(_RATE * trust))
+        _blend(self.recent, sample.signature, np.float32(_RATE * trust))
         _blend(self.lasting, sample.signature, np.float32(_SLOW_RATE * trust))
 
     def likeness(self, sample: ColourSample) -> tuple[float, float]:
-        """How much a sample resembles the lasting signature and the first one, from 0 to 1."""
-        return _cosine(sample.signature, self.lasting), _cosine(sample.signature, self.first)
+        """How much a sample resembles the target, lately or over the long run, and on the first frame: 0 to 1."""
+        recent, lasting, first = (_cosine(sample.signature, each) for each in (self.recent, self.lasting, self.first))
+        return max(recent, lasting), first
 
     def profiles(self, sample: ColourSample) -> np.ndarray:
         """The share of target-coloured pixels in each grid column and row, counted across the box."""
@@ -66,7 +72,7 @@ def _cosine(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @kernel(fastmath=True)
-def _blend(average: np.ndarray, new: np.ndarray, rate: float) -> None:
+def _blend(average: np.ndarray, new: np.ndarray, rate: np.float32) -> None:
     for i in range(len(average)):
         value = average[i] + rate * (new[i] - average[i])
         average[i] = value if value > 1e-12 else 0  # numbers that decay for ever become slow to compute with
@@ -84,8 +90,7 @@ def _sample(
             u = min(max(int(centre[0] + (x + 0.5 - GRID / 2) * (size[0] / (2 * HALF))), 1), last)
             slope = abs(np.int32(row[u + 1, 0]) - np.int32(row[u - 1, 0]))
             slope += abs(np.int32(below[u, 0]) - np.int32(above[u, 0]))
-            red = min(max((np.int32(row[u, 1]) - 60) >> 3, 0), 15)  # grey, 128, is in the middle of a bin
-            blue = min(max((np.int32(row[u, 2]) - 60) >> 3, 0), 15)
+            red, blue = _CHROMA[row[u, 1]], _CHROMA[row[u, 2]]
             bins[y, x] = index = (((np.int32(row[u, 0]) >> 4) * 2 + (slope > _TEXTURED)) * 16 + red) * 16 + blue
             counts[0, index] += weights[0, y, x]
             counts[1, index] += weights[1, y, x]
@@ -98,4 +103,4 @@ def _profiles(bins: np.ndarray, histograms: np.ndarray, profiles: np.ndarray) ->
             for axis in range(2):
                 index = bins[along, across] if axis else bins[across, along]
                 chance = histograms[0, index] / (histograms[0, index] + histograms[1, index] + np.float32(1e-5))
-                profiles[axis, along] += max(chance - np.float32(0.4), np.float32(0)) * np.float32(1 / (1.2 * HALF))
+                profiles[axis, along] += max(chance - TARGET_CHANCE, 0) / (1 - TARGET_CHANCE) / (2 * HALF)

@@ -17,6 +17,9 @@ Network = Callable[[np.ndarray], list[np.ndarray]]
 _COMPONENTS = 48
 """Channels kept of each of a network's layers."""
 
+_WHITENING = 0.7
+"""How far their variances are evened out, from 0 to 1. With 0, a few channels drown the rest."""
+
 # Black, blue, brown, grey, green, orange, pink, purple, red, white and yellow as outdoor footage shows them.
 _BASIC_COLOURS_BGR = [
     (20, 20, 20), (170, 90, 40), (45, 75, 115), (128, 128, 128), (60, 140, 70), (40, 130, 230),
@@ -30,7 +33,7 @@ def colour_table(grey: bool) -> np.ndarray:
     levels = np.arange(4, 256, 8, dtype=np.uint8)
     colours = np.stack(np.meshgrid(levels, levels, levels, indexing="ij"), axis=-1).reshape(1, -1, 3)
     names = np.linspace(0, 255, 5).repeat(3).reshape(5, 3) if grey else np.array(_BASIC_COLOURS_BGR)
-    lab, names_lab = (cv2.cvtColor(np.float32(bgr / 255), cv2.COLOR_BGR2Lab)[0] for bgr in (colours, names[None]))
+    lab, names_lab = (cv2.cvtColor((bgr / 255).astype("f4"), cv2.COLOR_BGR2Lab)[0] for bgr in (colours, names[None]))
     distance = (names_lab**2).sum(axis=1) - 2 * lab @ names_lab.T
     shares = np.exp((distance.min(axis=1, keepdims=True) - distance) / np.float32(2 * 20**2))
     return shares / shares.sum(axis=1, keepdims=True)
@@ -91,7 +94,9 @@ def _principal_axes(maps: np.ndarray) -> np.ndarray:
     """The directions in which channels x positions vary most near the middle, where the target is."""
     hann = np.hanning(math.isqrt(maps.shape[1]) + 2)[1:-1].astype(np.float32)
     weighted = maps * np.outer(hann, hann).ravel()
-    return np.linalg.eigh(weighted @ weighted.T)[1][:, -_COMPONENTS:].T.copy()
+    variances, axes = np.linalg.eigh(weighted @ weighted.T)
+    evened = axes * (variances / (variances[-1] + 1e-9) + 0.01) ** (-_WHITENING / 2)
+    return evened[:, -_COMPONENTS:].T.copy()
 
 
 @cache

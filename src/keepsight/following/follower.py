@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from keepsight.errors import InputError
-from keepsight.following import confidence
 from keepsight.following.camera import CameraShift
 from keepsight.following.checks import checked_box, checked_image, visible_part
+from keepsight.following.confidence import Judge
 from keepsight.following.model import Sighting, TargetModel
-from keepsight.following.search import Search
+from keepsight.following.search import Guess, Search
 from keepsight.following.settings import Settings, method_settings
 from keepsight.types import Image
 
@@ -18,8 +18,10 @@ Box = tuple[float, float, float, float]
 _SMALLEST = 4.0
 """Pixels. A thinner target is followed with some of its surroundings."""
 _VELOCITY_RATE = 0.3
-_MOMENTUM = 1.0
-_FAINT = 0.35
+_COASTING = 0.97
+"""What is left of a lost target's velocity after each frame."""
+_SETTLING = 0.15
+"""An occlusion drags the box before it is noticed, so a lost target goes back to its recent size and velocity."""
 
 
 class Follower:
@@ -51,11 +53,12 @@ class Follower:
         self._frame_size = np.array(image.shape[1::-1], float)
         self._centre, self._size = visible[:2] + visible[2:] / 2, np.maximum(visible[2:], _SMALLEST)
         self._share = visible[2:] / self._size
-        self._velocity = np.zeros(2)
+        self._velocity, self._settled_velocity, self._settled_size = np.zeros(2), np.zeros(2), self._size
         self._model = TargetModel(image, self._centre, self._size, self.settings, self._network)
-        self._judge = confidence.Judge(self._model.look(image, self._centre, self._size))
+        self._judge = Judge(self._model.look(image, self._centre, self._size))
         self._camera = CameraShift(image) if self.settings.predicts else None
         self._search: Search | None = None
+        self._guess: Guess | None = None
         self._started, self.confidence = True, 1.0
 
     def update(self, image: Image) -> tuple[bool, Box]:
@@ -64,54 +67,63 @@ class Follower:
             raise InputError("the follower has no target yet: call init(image, box) before update(image)")
         image = checked_image(image)
         carried = self._carry(image)
-        expected = self._in_frame(carried + _MOMENTUM * self._velocity)
+        expected = self._in_frame(carried + self._velocity)
         sighting = self._model.look(image, expected, self._size)
-        quality = self._judge.quality(sighting)
-        held = quality >= (confidence.FOUND if self._search else confidence.LOST)
-        if not self.settings.recovers:
-            self._accept(sighting, quality, carried, trust=1)
-        elif held:
-            self._accept(sighting, quality, carried, self._judge.trust(quality))
-        elif found := self._find_elsewhere(image, expected):
-            held, quality, self._velocity = True, self._judge.quality(found), np.zeros(2)
-            self._accept(found, quality, found.centre, self._judge.trust(quality))
+        held, self._guess = self._judge.accepts(sighting), None
+        if held or not self.settings.recovers:
+            self._accept(sighting, sighting.centre - carried)
+        elif found := self._find_elsewhere(image, expected, sighting):
+            held, self._velocity = True, np.zeros(2)
+            self._accept(found, self._velocity)
         else:
-            self._centre = self._in_frame(sighting.centre) if quality > _FAINT else expected
-            self._velocity *= 0.97
-            self._judge.lost(quality)
+            self._coast(sighting, expected)
         self.confidence = self._judge.confidence
-        self._debug = (quality, sighting.peak, sighting.likeness, sighting.first_likeness)
+        self._debug = (self._judge.quality(sighting), sighting.peak, sighting.likeness, sighting.first_likeness)
         return held, self._box()
 
     def _carry(self, image: Image) -> np.ndarray:
         """Where the target is in this frame if only the camera moved, or the frame changed its size."""
         if (scale := image.shape[1::-1] / self._frame_size).tolist() != [1, 1]:
             self._centre, self._size, self._velocity = self._centre * scale, self._size * scale, self._velocity * scale
-            self._frame_size = np.array(image.shape[1::-1], float)
+            self._frame_size, self._settled_size = np.array(image.shape[1::-1], float), self._size
         return self._centre + self._camera(image) if self._camera else self._centre
 
-    def _accept(self, sighting: Sighting, quality: float, carried: np.ndarray, trust: float) -> None:
-        centre, size = self._model.learn(sighting, self._size, trust)
+    def _accept(self, sighting: Sighting, move: np.ndarray) -> None:
+        trust = self._judge.trust(sighting) if self.settings.recovers else 1
+        centre, size = self._model.learn(sighting, trust)
         self._centre, self._size = self._in_frame(centre), np.maximum(np.minimum(size, self._frame_size), _SMALLEST)
         if self.settings.predicts:
-            self._velocity += _VELOCITY_RATE * trust * (sighting.centre - carried - self._velocity)
-        self._judge.held(sighting, quality)
+            self._velocity = self._velocity + _VELOCITY_RATE * trust * (move - self._velocity)
+            self._settled_velocity += _SETTLING * trust * (self._velocity - self._settled_velocity)
+        self._settled_size = self._settled_size + _SETTLING * trust * (self._size - self._settled_size)
+        self._judge.held(sighting)
         self._search = None
 
-    def _find_elsewhere(self, image: Image, expected: np.ndarray) -> Sighting | None:
-        """Look in a few more places, and then closely at the best of them."""
-        self._search = self._search or Search()
-        places = self._search.places(expected, float(np.sqrt(self._size.prod())), self._frame_size)
-        best = max((self._model.look(image, place, self._size) for place in places), key=self._judge.quality)
-        if self._judge.quality(best) < _FAINT:
-            return None
-        best = self._model.look(image, self._in_frame(best.centre), self._size)
-        return best if self._judge.quality(best) >= confidence.FOUND_ELSEWHERE else None
+    def _coast(self, nearest: Sighting, expected: np.ndarray) -> None:
+        self._centre = self._in_frame(nearest.centre) if self._judge.is_plausible(nearest) else expected
+        self._settled_velocity *= _COASTING
+        self._velocity, self._size = self._settled_velocity.copy(), self._settled_size
+        self._model.outline.relax()
+        self._judge.lost(nearest)
+
+    def _find_elsewhere(self, image: Image, expected: np.ndarray, nearest: Sighting) -> Sighting | None:
+        """Look in a few more places. Only a lead from the frame before can be accepted, so a fluke is not."""
+        search = self._search = self._search or Search(self._centre, self._settled_size)
+        quality = self._judge.quality
+        followed_up = [self._model.look(image, *guess) for guess in search.follow_ups()]
+        if followed_up and self._judge.accepts_elsewhere(best := max(followed_up, key=quality), nearest, search.frames):
+            return best
+        new = [self._model.look(image, *guess) for guess in search.guesses(expected, self._frame_size)]
+        best = max([nearest, *followed_up, *new], key=quality)
+        search.lead = (self._in_frame(best.centre), best.size) if self._judge.is_plausible(best) else None
+        if followed_up and self._judge.prefers(best, nearest):
+            self._guess = best.centre, best.size
+        return None
 
     def _in_frame(self, point: np.ndarray) -> np.ndarray:
         return np.minimum(np.maximum(point, 0), self._frame_size)
 
     def _box(self) -> Box:
-        centre, size = self._model.outline.around(self._centre, self._size)
+        centre, size = self._model.outline.around(*self._guess or (self._centre, self._size))
         (x, y), (width, height) = centre.tolist(), (size * self._share).tolist()
         return x - width / 2, y - height / 2, width, height

@@ -81,7 +81,9 @@ def _to_polar(dx: np.ndarray, dy: np.ndarray, magnitude: np.ndarray, direction: 
 
 
 @kernel(fastmath=True)
-def _vote(magnitude: np.ndarray, direction: np.ndarray, below: float, upper: np.ndarray, lower: np.ndarray) -> None:
+def _vote(
+    magnitude: np.ndarray, direction: np.ndarray, below: np.float32, upper: np.ndarray, lower: np.ndarray
+) -> None:
     columns = len(magnitude) // CELL
     for phase in range(CELL):  # neighbours often hit one bin, so visiting them apart avoids waiting on memory
         right = _f((phase + 2) % CELL + 0.5) / _f(CELL)
@@ -136,7 +138,9 @@ def _normalise(cells: np.ndarray, gains: np.ndarray, features: np.ndarray) -> No
 
 
 @kernel(fastmath=True)
-def _add_clipped(raw: np.ndarray, gain: np.ndarray, feature: np.ndarray, texture: np.ndarray, share: float) -> None:
+def _add_clipped(
+    raw: np.ndarray, gain: np.ndarray, feature: np.ndarray, texture: np.ndarray, share: np.float32
+) -> None:
     for i in range(len(raw)):
         clipped = min(raw[i] * gain[i], _f(0.2))
         feature[i] += _f(0.5) * clipped

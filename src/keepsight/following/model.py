@@ -9,6 +9,7 @@ from scipy import fft
 from keepsight.following.colours import ColourModel, ColourSample
 from keepsight.following.features import Features, Network
 from keepsight.following.filter import PositionFilter, recentre
+from keepsight.following.mask import MaskModel, on_grid
 from keepsight.following.outline import Outline
 from keepsight.following.patches import CELL, cut_patch, wrapped_axis
 from keepsight.following.peak import refine_peak
@@ -20,6 +21,7 @@ _LONGEST = 5
 """Targets thinner than this aspect ratio are stretched to it, so that they fit the patch and are some cells wide."""
 _SCALE_STEP, _ASPECT_STEP = 1.03 ** (33 / 17), 1.04
 _WINDOW = 0.0
+_MASK = 0.6
 
 
 @dataclass
@@ -27,7 +29,8 @@ class Sighting:
     """The best match in one search area."""
 
     centre: np.ndarray
-    """In frame pixels."""
+    size: np.ndarray
+    """Both in frame pixels; the size is the one that was searched for."""
     peak: float
     likeness: float
     """Of its colours to the target's lasting ones, from 0 to 1."""
@@ -37,6 +40,8 @@ class Sighting:
     patch: Image
     spectrum: np.ndarray
     colours: ColourSample
+    points: np.ndarray | None
+    """The mask model's sample."""
 
 
 class TargetModel:
@@ -53,13 +58,16 @@ class TargetModel:
         self.target = aspect ** np.array([0.5, -0.5]) * cells * CELL / settings.search
         self.features = Features(cells, _is_grey(image), settings, network)
         patch = cut_patch(image, centre, size / self.target, self.shape)
-        self.position = PositionFilter(self.features(patch), self.target / CELL, settings)
+        features = self.features(patch)
+        self.position = PositionFilter(features, self.target / CELL, settings)
         ladders = [((1, 1), settings.scales, _SCALE_STEP), ((1, -1), settings.aspects, _ASPECT_STEP)]
         grey = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
         self.sizes = [SizeFilter(grey, self.target, *ladder) for ladder in ladders if ladder[1]]
         sample = ColourSample(cv2.cvtColor(patch, cv2.COLOR_BGR2YCrCb), self.middle, self.target)
         self.colours = ColourModel(sample)
-        self.outline = Outline(self.colours.profiles(sample))
+        points = self._points(features, self.middle, self.target)
+        self.mask = None if points is None else MaskModel(points)
+        self.outline = Outline(self._profiles(sample, points))
         bell = np.exp(-_WINDOW * settings.predicts * (wrapped_axis(cells) * settings.search / cells) ** 2)
         self.nearness = np.outer(bell, bell)
 
@@ -67,25 +75,41 @@ class TargetModel:
         """Search around ``centre`` for a target of about ``size``."""
         step = size / self.target
         patch = cut_patch(image, centre, step, self.shape)
-        spectrum = fft.rfft2(self.features(patch))
+        features = self.features(patch)
+        spectrum = fft.rfft2(features)
         response = self.position.respond(spectrum)
         row, column = divmod(int((fft.irfft2(response) * self.nearness).argmax()), len(response))
         shift, peak = refine_peak(response, row, column)
         box = self.outline.around(self.middle + shift * CELL, self.target)
         colours = ColourSample(cv2.cvtColor(patch, cv2.COLOR_BGR2YCrCb), *box)
-        likeness = self.colours.likeness(colours)
-        return Sighting(centre + shift * CELL * step, peak, *likeness, shift, patch, spectrum, colours)
+        likeness, first_likeness = self.colours.likeness(colours)
+        points = self._points(features, *box)
+        if self.mask and points is not None:
+            likeness = (likeness + self.mask.likeness(points)) / 2
+        found = centre + shift * CELL * step
+        return Sighting(found, size, peak, likeness, first_likeness, shift, patch, spectrum, colours, points)
 
-    def learn(self, sighting: Sighting, size: np.ndarray, trust: float) -> tuple[np.ndarray, np.ndarray]:
+    def learn(self, sighting: Sighting, trust: float) -> tuple[np.ndarray, np.ndarray]:
         """Learn from a sighting at the share ``trust`` of the usual rates; return the filters' centre and size."""
         grey, middle = cv2.cvtColor(sighting.patch, cv2.COLOR_BGR2GRAY), self.middle + sighting.shift * CELL
         offset, stretch = self.outline.hand_over()
         if self.settings.outline:
-            self.outline.fit(self.colours.profiles(sighting.colours), trust)
+            self.outline.fit(self._profiles(sighting.colours, sighting.points), trust)
+        if self.mask and sighting.points is not None:
+            self.mask.learn(sighting.points, trust)
         self.colours.learn(sighting.colours, trust)
-        change = sum(each.follow(grey, middle, stretch, trust) for each in self.sizes)
+        change = sum(each.follow(grey, middle, stretch, trust, self.settings.size_rate) for each in self.sizes)
         self.position.learn(recentre(sighting.spectrum, sighting.shift + offset * self.target / CELL), trust)
-        return sighting.centre + offset * size, size * np.exp(change)
+        return sighting.centre + offset * sighting.size, sighting.size * np.exp(change)
+
+    def _points(self, features: np.ndarray, centre: np.ndarray, size: np.ndarray) -> np.ndarray | None:
+        return on_grid(features / self.features.window, centre, size) if self.settings.mask else None
+
+    def _profiles(self, colours: ColourSample, points: np.ndarray | None) -> np.ndarray:
+        profiles = self.colours.profiles(colours)
+        return (
+            profiles + _MASK * (self.mask.profiles(points) - profiles) if self.mask and points is not None else profiles
+        )
 
 
 def _is_grey(image: Image) -> bool:

@@ -36,6 +36,10 @@ class Outline:
         self.offset = (1 - _FADE) * self.offset + np.exp(self.stretch) * (after - before) / 4
         self.stretch = (1 - _FADE) * self.stretch + (after + before) / 2
 
+    def relax(self) -> None:
+        """Let the correction fade on a frame without the target."""
+        self.offset, self.stretch = 0.9 * self.offset, 0.9 * self.stretch
+
     def hand_over(self) -> tuple[np.ndarray, np.ndarray]:
         """Give up a little of the offset and stretch, for the filters' box to take on."""
         offset, stretch = _HANDOVER * self.offset, _HANDOVER * self.stretch

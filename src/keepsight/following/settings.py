@@ -22,6 +22,8 @@ class Settings:
 
     rate: float = 0.038
     """η, of the appearance model."""
+    size_rate: float = 0.027
+    """Of the scale and aspect filters."""
     gamma: float = 0.03
     """γ, of the bidirectional incongruity."""
     penalties: tuple[float, ...] = (100, 1e3, 1e4, 1e5)
@@ -48,6 +50,8 @@ class Settings:
     """Aspect ratios compared on each frame; with 0 the box keeps its shape."""
     outline: bool = False
     """Fit the box to the pixels that have the target's colours."""
+    mask: bool = False
+    """Learn which cells are the target's from the features too, for the outline and the confidence."""
     predicts: bool = False
     """Centre the search by the camera's motion and the target's velocity."""
     recovers: bool = False
@@ -57,11 +61,21 @@ class Settings:
 BICF = Settings()
 BAWCF = replace(BICF, adaptive=True, bowl_power=4)
 FAST = replace(
-    BAWCF, cells=(32,), bowl_power=6, solve_every=2, scales=11, aspects=7, outline=True, predicts=True, recovers=True
+    BAWCF,
+    cells=(32,),
+    rate=0.028,
+    size_rate=0.015,
+    bowl_power=6,
+    solve_every=2,
+    scales=11,
+    aspects=7,
+    outline=True,
+    predicts=True,
+    recovers=True,
 )
 METHODS = {
     "fast": FAST,
-    "accurate": replace(FAST, layers=(2,), cells=(40,)),
+    "accurate": replace(FAST, layers=(1, 2), mask=True),
     "bicf": BICF,
     "bawcf": BAWCF,
     "bawcf-cn": replace(BAWCF, denoising=0.15, layers=(1,)),

@@ -7,7 +7,6 @@ from keepsight.following.hog import fhog
 from keepsight.following.patches import CELL, centred_axis
 
 _REGULARISER = 0.01
-_RATE = 0.027
 _AREA = 512
 """Pixels in each sample."""
 _SIGMA = 17 / 16
@@ -39,16 +38,17 @@ class SizeFilter:
 
         self.numerator, self.denominator = self._terms(self._sample(grey, np.array(grey.shape) / 2), 0, 1)
 
-    def follow(self, grey: np.ndarray, centre: np.ndarray, nudge: np.ndarray, trust: float) -> np.ndarray:
+    def follow(self, grey: np.ndarray, centre: np.ndarray, nudge: np.ndarray, trust: float, rate: float) -> np.ndarray:
         """Return the change in log size for the target at ``centre``, with this direction's part of ``nudge`` added.
 
-        The result is learned, at the share ``trust`` of the usual rate.
+        The result is learned, at the share ``trust`` of ``rate``.
         """
         sample = self._sample(grey, centre)
         response = (self.series @ (np.vecdot(self.numerator, sample) / (self.denominator + _REGULARISER))).real
         rung = float(self.fine[response.argmax()]) if response.max() > 0.01 else 0.0
         rung = trust * rung + float(nudge @ self.direction / (self.direction @ self.direction))
-        numerator, denominator = self._terms(sample, rung, rate := _RATE * trust)
+        rate *= trust
+        numerator, denominator = self._terms(sample, rung, rate)
         self.numerator *= 1 - rate
         self.numerator += numerator
         self.denominator = (1 - rate) * self.denominator + denominator

@@ -11,37 +11,37 @@ import numpy as np
 from scipy import fft
 
 from keepsight.jit import kernel
+from keepsight.types import Array
 
 TOLERANCE = 1e-3
 """The solver stops once ‖f − g‖ is this share of ‖f‖."""
 
 
 def solve(
-    appearance: np.ndarray,
-    previous_appearance: np.ndarray,
-    previous_filter: np.ndarray,
-    label: np.ndarray,
+    appearance: Array,
+    previous_appearance: Array,
+    previous_filter: Array,
+    label: Array,
     gamma: float,
     penalties: Sequence[float],
-    spatial_cost: Callable[[np.ndarray | None], np.ndarray],
-) -> tuple[np.ndarray, np.ndarray]:
+    spatial_cost: Callable[[Array | None], Array],
+) -> tuple[Array, Array]:
     """Return the filter's spectrum f̂ and its spatial copy g.
 
     ``label`` is the real spectrum of y, and ``penalties`` holds μ for each iteration. ``spatial_cost`` is the
     w step: given the latest g (None at first), it returns λw²/N.
     """
     numerator, denominator = np.empty_like(appearance), np.empty_like(appearance)
-    _normal_equations(
-        *map(_rows, (appearance, previous_appearance, previous_filter)),
-        label.ravel(), np.float32(gamma), _rows(numerator), _rows(denominator),
-    )  # fmt: skip
+    x, old_x, old_f, top, bottom = map(
+        _rows, (appearance, previous_appearance, previous_filter, numerator, denominator)
+    )
+    _normal_equations(x, old_x, old_f, label.ravel(), np.float32(gamma), top, bottom)
     spectrum, mixed = np.empty_like(appearance), np.zeros_like(appearance)
     copy_spectrum = np.zeros_like(appearance)
     copy, last_mu = None, 0.0
     for iteration, mu in enumerate(penalties):
-        residual = _filter_step(
-            *map(_floats, (numerator, denominator, copy_spectrum, mixed, spectrum)), np.float32(last_mu), np.float32(mu)
-        )
+        terms = map(_floats, (numerator, denominator, copy_spectrum, mixed, spectrum))
+        residual = _filter_step(np.float32(last_mu), np.float32(mu), *terms)
         if copy is not None and (iteration == len(penalties) - 1 or residual < TOLERANCE**2):
             break
         gain = 1 / (spatial_cost(copy) + np.float32(mu))
@@ -52,18 +52,24 @@ def solve(
     return spectrum, copy
 
 
-def _floats(spectrum: np.ndarray) -> np.ndarray:
+def _floats(spectrum: Array) -> Array:
     return spectrum.view(np.float32).reshape(-1)
 
 
-def _rows(spectrum: np.ndarray) -> np.ndarray:
+def _rows(spectrum: Array) -> Array:
     """View a spectrum as one row per channel, real and imaginary parts alternating."""
     return spectrum.view(np.float32).reshape(len(spectrum), -1)
 
 
 @kernel(fastmath=True)
 def _normal_equations(
-    x: np.ndarray, old_x: np.ndarray, old_f: np.ndarray, y: np.ndarray, gamma: float, top: np.ndarray, bottom: np.ndarray
+    x: Array,
+    old_x: Array,
+    old_f: Array,
+    y: Array,
+    gamma: np.float32,
+    top: Array,
+    bottom: Array,
 ) -> None:
     """Fill in x̂ŷ + γUf̂' and |x̂|² + γU, where U = |x̂ + x̂'|²."""
     for d in range(len(x)):
@@ -77,7 +83,7 @@ def _normal_equations(
 
 @kernel(fastmath=True)
 def _filter_step(
-    top: np.ndarray, bottom: np.ndarray, g: np.ndarray, mixed: np.ndarray, f: np.ndarray, last_mu: float, mu: float
+    last_mu: np.float32, mu: np.float32, top: Array, bottom: Array, g: Array, mixed: Array, f: Array
 ) -> float:
     """Update the multiplier and f̂ in place, keeping ``mixed`` = μf̂ + ζ̂; return ‖f − g‖² / ‖f‖²."""
     gap = norm = np.float32(0)
@@ -87,10 +93,10 @@ def _filter_step(
         mixed[i] = mu * f[i] + multiplier
         gap += (f[i] - g[i]) ** 2
         norm += f[i] ** 2
-    return gap / (norm + np.float32(1e-30))
+    return float(gap) / (float(norm) + 1e-30)
 
 
-def correlate(filter_spectrum: np.ndarray, sample: np.ndarray) -> np.ndarray:
+def correlate(filter_spectrum: Array, sample: Array) -> Array:
     """Return the spectrum of the response Σ_d f_d ⋆ z_d."""
     response = np.zeros(sample.shape[1:], np.complex64)
     _correlate(_rows(filter_spectrum), _rows(sample), _floats(response))
@@ -98,7 +104,7 @@ def correlate(filter_spectrum: np.ndarray, sample: np.ndarray) -> np.ndarray:
 
 
 @kernel(fastmath=True)
-def _correlate(f: np.ndarray, z: np.ndarray, out: np.ndarray) -> None:
+def _correlate(f: Array, z: Array, out: Array) -> None:
     for d in range(len(f)):
         for i in range(len(out) // 2):
             re, im = 2 * i, 2 * i + 1
@@ -106,7 +112,7 @@ def _correlate(f: np.ndarray, z: np.ndarray, out: np.ndarray) -> None:
             out[im] += f[d, re] * z[d, im] - f[d, im] * z[d, re]
 
 
-def incongruity(f: np.ndarray, old_f: np.ndarray, x: np.ndarray, old_x: np.ndarray) -> float:
+def incongruity(f: Array, old_f: Array, x: Array, old_x: Array) -> float:
     """Return ε = Σ_d ‖(f_d − f'_d) ⋆ (x_d + x'_d)‖² from the four spectra."""
     power = np.zeros(f.shape[1:], np.float32)
     _incongruity(_rows(f), _rows(old_f), _rows(x), _rows(old_x), power.reshape(-1))
@@ -115,7 +121,7 @@ def incongruity(f: np.ndarray, old_f: np.ndarray, x: np.ndarray, old_x: np.ndarr
 
 
 @kernel(fastmath=True)
-def _incongruity(f: np.ndarray, old_f: np.ndarray, x: np.ndarray, old_x: np.ndarray, power: np.ndarray) -> None:
+def _incongruity(f: Array, old_f: Array, x: Array, old_x: Array, power: Array) -> None:
     for d in range(len(f)):
         for i in range(len(power)):
             re, im = 2 * i, 2 * i + 1
