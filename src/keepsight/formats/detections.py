@@ -14,7 +14,7 @@ from keepsight.types import Array
 
 _FRAME, _BOX, _SCORE, _CLASS = 0, slice(1, 5), 5, 6
 _NO_SCORE = -1.0
-_LOWEST_RANKED = 0.3
+_LOWEST_RANKED = 0.2
 """Scores on an unknown scale are spread from here to 1 by rank, since detectors drop their worst boxes themselves."""
 _RANK_BINS = 1 << 16
 _BLOCK_CHARACTERS = 2 << 20
