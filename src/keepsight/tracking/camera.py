@@ -14,7 +14,7 @@ from keepsight.tracking.state import NONE, corners_of, is_followed
 DRIFT_SHARE = 0.45  # of the matched tracks' common error, how much the unmatched ones are moved by
 DRIFT_VELOCITY = 0.14
 DRIFT_DOUBT = 2.6  # with this many matched tracks, half of their common error is believed
-JOLT_FIT = 0.4  # a mean squared IoU below this suggests that the camera jumped
+JOLT_FIT = 0.5  # a mean squared IoU below this share of the usual one suggests that the camera jumped
 _JOLT_TRIALS = 4  # tracks whose possible moves are tried on the rest
 _JOLT_TARGETS = 100
 _JOLT_WITNESSES = 32
@@ -85,7 +85,8 @@ def jolt_support(scene: Record, tracks: np.ndarray, found: np.ndarray) -> float:
     for place in range(len(found)):
         if found[place].track != NONE and is_followed(tracks[found[place].track]):
             fit += iou(corners_of(found[place]), box_of(tracks[found[place].track].motion)) ** 2
-    if followed < 2 or fit > JOLT_FIT * followed:
+    usual, scene.fit = scene.fit, scene.fit + 0.2 * (fit / followed - scene.fit) if followed else scene.fit
+    if followed < 2 or fit >= JOLT_FIT * usual * followed:
         return 0.0
     return 1 + 1.5 * fit * min(_JOLT_WITNESSES / followed, 1.0)
 

@@ -123,4 +123,5 @@ def _average(mean: Record, noise: Record, share: float) -> None:
         mean.agility[axis] *= math.pow(noise.agility[axis] / mean.agility[axis], share)
     for axis in range(2):
         mean.speed[axis] += share * (noise.speed[axis] - mean.speed[axis])
+        mean.rigidity[axis] += share * (noise.rigidity[axis] - mean.rigidity[axis])
     mean.foot += share * (noise.foot - mean.foot)

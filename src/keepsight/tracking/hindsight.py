@@ -56,7 +56,7 @@ class _Cast:
         self.classes = entries["ballot"]["winner"].copy()
         self.ids = np.cumsum(real) * real
         self.after = np.zeros(len(entries), np.int64)  # rows up to this frame belong to the track before
-        self.bridges = None
+        self.bridges: Bridges | None = None
         if individuals:
             self._fit(entries, np.flatnonzero(real), individuals)
 

@@ -21,7 +21,7 @@ CONFIRMING_EVIDENCE = 0.42
 SURE_SECONDS = 1.0  # sure scores confirm a track in this time, though in no fewer than 3 detections and no more than 10
 UNCONFIRMED_SECONDS = 0.075  # how long an unconfirmed track outlives its last detection
 _BLANK_SECONDS = 0.6  # the same, while nothing at all is detected
-CONTESTED = 2.9  # how much less a detection counts if another track wanted it as much
+CONTESTED = 2.0  # how much less a detection counts if another track wanted it as much
 TRUSTED_JITTER = 0.1  # at this error in box sizes, the reported box is midway between detection and filter
 
 PRESUMED_AGE = 0.36  # seconds that a track must have lived to be presumed while undetected

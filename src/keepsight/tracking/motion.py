@@ -19,6 +19,7 @@ WEAK_DOUBT = 0.7  # plus this if it is weak
 SQUARENESS = 0.33  # errors across a box scale with its width, drawn this far towards its height
 FIRST_SPEED = 1.2  # the spread of a new object's velocity in box sizes per second, besides that seen in the scene
 FIRST_CLIMB = 0.12  # the same for its vertical velocity
+FREE_SPEED = 2.0  # more on both axes for a box that is not upright, and so no pedestrian
 FIRST_GROWTH = 0.063  # and its change of size
 OUTLIER = 4.4  # an innovation of this many standard deviations counts half
 TURN_SURPRISE = 6.0  # two successive innovations with a greater product are no outliers: the object has turned
@@ -74,16 +75,21 @@ def variance_of(confidence: float) -> float:
 
 
 @helper
-def first_velocity_variance(noise: Record, axis: int) -> float:
+def first_velocity_variance(noise: Record, measured: Box, axis: int) -> float:
     if axis >= WIDTH:
         return (FIRST_GROWTH / noise.jitter[axis]) ** 2
-    return ((FIRST_SPEED if axis == X else FIRST_CLIMB) ** 2 + noise.speed[axis]) / noise.jitter[axis] ** 2
+    squat = min(measured[WIDTH] / measured[HEIGHT], 1.0) ** 4
+    return (((FIRST_SPEED if axis == X else FIRST_CLIMB) + FREE_SPEED * squat) ** 2 + noise.speed[axis]) / noise.jitter[
+        axis
+    ] ** 2
 
 
 @helper
 def begin(motion: Record, noise: Record, measured: Box, confidence: float) -> None:
     for axis in range(4):
-        kalman.start(motion.axes[axis], measured[axis], variance_of(confidence), first_velocity_variance(noise, axis))
+        kalman.start(
+            motion.axes[axis], measured[axis], variance_of(confidence), first_velocity_variance(noise, measured, axis)
+        )
         motion.innovations[axis] = 0.0
     motion.hits, motion.confidence = 1, confidence
     motion.foot, motion.height = measured[Y] + measured[HEIGHT] / 2, measured[HEIGHT]
@@ -121,7 +127,7 @@ def absorb(motion: Record, noise: Record, measured: Box, confidence: float, inte
         state = motion.axes[axis]
         spread = size_along(measured, axis) * noise.jitter[axis] * math.sqrt(state.position_var + variance)
         innovation, distrust = (measured[axis] - state.position) / spread, doubt
-        roughness = min(noise.jitter[axis] / SMALL_JITTER, 1.0) ** 2
+        roughness = min(noise.jitter[axis] / SMALL_JITTER, 1.0) ** 2 * (1 - noise.rigidity[axis % 2])
         if roughness < 1 and innovation * motion.innovations[axis] > TURN_SURPRISE and abs(innovation) > 2:
             _loosen(state, TURN_GAIN * (1 - roughness) * (min(innovation**2, 1e4) - 4) * variance, interval)
         else:
@@ -153,7 +159,7 @@ def absorb_and_note(
     before = innovations[X], innovations[Y], innovations[WIDTH], innovations[HEIGHT]
     stray = abs(measured[Y] + measured[HEIGHT] / 2 - motion.foot) / measured[HEIGHT]
     absorb(motion, noise, measured, confidence, interval, doubt)
-    if motion.hits <= 3:
+    if motion.hits <= 2:
         return
     sums.count += 1
     sums.foot += min(stray / noise.foot, 3.0)

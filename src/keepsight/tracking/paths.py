@@ -5,7 +5,7 @@ import numpy as np
 from keepsight.boxes import corners
 from keepsight.jit import kernel
 from keepsight.tracking import kalman
-from keepsight.tracking.chains import EARLIER, LATER
+from keepsight.tracking.chains import EARLIER, LATER, measured_at
 from keepsight.tracking.compiled import Record, helper
 from keepsight.tracking.motion import first_velocity_variance
 from keepsight.tracking.noise import WIDTH, X, Y
@@ -35,7 +35,8 @@ def smooth(nodes: np.ndarray, noises: np.ndarray) -> np.ndarray:
         for axis in range(4):
             state = states[place, axis]
             if before == NONE:
-                kalman.start(state, node.measured[axis], _variance(node), 9 * first_velocity_variance(noise, axis))
+                speed = 9 * first_velocity_variance(noise, measured_at(node), axis)
+                kalman.start(state, node.measured[axis], _variance(node), speed)
             else:
                 states[place, axis] = states[before, axis]
                 kalman.predict(state, node.time - nodes[before].time, agility[axis])

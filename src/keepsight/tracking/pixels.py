@@ -12,7 +12,7 @@ _SIDE = 640
 
 def small_grey(image: Image) -> Image:
     """A grey copy whose longer side is at most 640 pixels."""
-    shape = getattr(image, "shape", ())
+    shape: tuple[int, ...] = getattr(image, "shape", ())
     if len(shape) < 2 or shape[2:] not in ((), (3,)) or image.dtype != np.uint8 or not image.size:
         raise InputError("image must be an array of bytes, height x width x 3 (BGR) or height x width (grey)")
     scale = min(_SIDE / max(shape[:2]), 1)

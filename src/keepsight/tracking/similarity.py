@@ -8,8 +8,9 @@ from keepsight.tracking.noise import HEIGHT, WIDTH, X, Y
 OVERLAP = 0.36  # times IoU
 LEVEL_OVERLAP = 0.38  # times IoU times the overlap of the vertical extents
 TAILS = 5.0  # the degrees of freedom of the errors' Student's t distribution
-LEAST_SPREAD = 0.015  # in box sizes
+LEAST_SPREAD = 0.018  # in box sizes
 FOOT_SPREAD = 1.5  # times the measured one
+RIGID_FOOT = 0.5  # how much less the foot counts if heights are exact, which suggests a view from above
 HEIGHT_SPREAD = 0.064  # in heights
 
 
@@ -60,5 +61,5 @@ def box_misfit(a: Box, b: Box, weights: Box) -> float:
 @helper
 def level_misfit(noise: Record, motion: Record, foot: float, height: float) -> float:
     """Likewise for a lower edge and a height against a motion's slow averages, which outlast a crossing."""
-    stray = (foot - motion.foot) / (FOOT_SPREAD * noise.foot * height)
+    stray = (foot - motion.foot) / (FOOT_SPREAD * noise.foot * height) * (1 - RIGID_FOOT * noise.rigidity[Y])
     return (1 + stray**2) ** 2 * (1 + ((height - motion.height) / (HEIGHT_SPREAD * height)) ** 2)

@@ -52,6 +52,7 @@ SCENE = np.dtype(
         ("field", "f8", 4),  # the box around all tracks so far, which stands in for the image's borders
         ("stream", "f8", 2),  # the tracks' mean velocity, in heights per second
         ("flow_trust", "f8"),  # how far along their detours tracks have lately been found
+        ("fit", "f8"),  # the usual squared IoU of a track with its next detection
         ("losses", "f8"),  # recent times that a track in plain view went undetected
         ("returns", "f8"),  # and how many of those were soon over
         ("time", "f8"),

@@ -66,9 +66,8 @@ class Stretches:
         needed = self._count + np.count_nonzero(nodes["links"][:, EARLIER] == NONE)
         if needed > len(self._entries):
             self._entries = np.concatenate([self.entries, np.zeros(needed, ledger.ENTRY)], dtype=ledger.ENTRY)
-        self._count = ledger.enter(
-            nodes, len(settled), np.searchsorted(nodes["frame"], end), self._entries, self._count
-        )
+        stop = int(np.searchsorted(nodes["frame"], end))
+        self._count = ledger.enter(nodes, len(settled), stop, self._entries, self._count)
         owners, frames = self._frames_of(nodes, begin, end)
         result = rows[nodes["row"][owners]]
         filled = result["frame"] != frames
