@@ -222,6 +222,7 @@ def speed(data, work):
             seconds.append(time.perf_counter() - start)
         plain, named = min(seconds[::2]), min(seconds[1::2])
         print(f"{title}: {plain:.2f} s without a gallery, {named:.2f} s with: {plain / named:.0%} of the speed kept")
+        print(f"  {len(ks.read_run(work / video.stem).rows) / 30 / scenes.FPS:.1f} tracks per frame")
 
 
 def search(data, work):

@@ -48,13 +48,13 @@ def gallery(tmp_path_factory):
 class Run:
     """Names a scene: for each frame, its bodies as (id, coat, box) or (id, coat, box, class id)."""
 
-    def __init__(self, gallery, scene, cuts=(), blurred=()):
+    def __init__(self, gallery, scene, cuts=(), blurred=(), hindsight=False):
         self.embedder, self.matched = Colours(), []
         images = [
             cv2.blur(picture(bodies), (25, 25)) if i in blurred else picture(bodies) for i, bodies in enumerate(scene)
         ]
         self.frames = [Frame.from_image(image, i + 1, i / FPS) for i, image in enumerate(images)]
-        self.naming = Naming(gallery, self.embedder, frames=lambda: self.frames)
+        self.naming = Naming(gallery, self.embedder, frames=lambda: self.frames, hindsight=hindsight)
         self.embedder.batches.clear()
         self.chunks = []
         for index, (frame, bodies) in enumerate(zip(self.frames, scene, strict=True)):
@@ -86,6 +86,11 @@ def test_cache_hit_returns_committed(gallery):
     assert set(run.online["name"]) == {0}
 
 
+def test_a_settled_stranger_in_a_file_is_matched_less_often(gallery):
+    assert set(np.diff(Run(gallery, shot("stranger", 400)).matched)) == {10}
+    assert np.diff(Run(gallery, shot("stranger", 400), hindsight=True).matched)[[0, -1]].tolist() == [10, 60]
+
+
 def test_due_crops_are_embedded_in_one_batch(gallery):
     run = Run(gallery, [[(1, "A", LEFT), (2, "B", RIGHT)]] * 3)
     assert [len(batch) for batch in run.embedder.batches] == [2]
@@ -104,7 +109,7 @@ def test_a_blurred_or_tiny_crop_keeps_the_committed_result(gallery):
 def test_a_replaced_individual_loses_its_name(gallery, new, name, at):
     run = Run(gallery, shot("A", at) + shot(new, 60))
     assert (run.online["name"][at:] == 0).sum() <= 0.4 * FPS
-    rows = run.revised()
+    rows = Run(gallery, shot("A", at) + shot(new, 60), hindsight=True).revised()
     assert rows["name"].tolist() == [0] * at + [name] * 60
     assert rows["id"].tolist() == [1] * at + [2] * 60
 

@@ -160,4 +160,4 @@ def _who(item: dict[str, Any]) -> str:
 
 
 def _nearest(result: dict[str, Any]) -> str:
-    return "\n".join(f"{each['cosine']:.2f} {_who(each)}: {each['source']}" for each in result["nearest"])
+    return "\n".join(f"{_who(each)} ({each['cosine']:.2f}): {each['source']}" for each in result["nearest"])

@@ -40,7 +40,14 @@ def identify(
     known = Known(Path(gallery), embedder, device, progress)
     results = []
     for path in paths:
-        result: dict[str, Any] = {"path": str(path), "name": None, "score": 0.0, "best": None, "box": None, "nearest": []}
+        result: dict[str, Any] = {
+            "path": str(path),
+            "name": None,
+            "score": 0.0,
+            "best": None,
+            "box": None,
+            "nearest": [],
+        }
         try:
             image = read_photo(path)
         except InputError as error:

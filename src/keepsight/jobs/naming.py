@@ -32,7 +32,8 @@ _LISTED_TRACKS = 20_000
 class Naming:
     """Names one source's tracks from a gallery.
 
-    Scratch files go in `spool_folder`. `frames` decodes the source afresh; without it there is no hindsight.
+    Scratch files go in `spool_folder`. `frames` decodes the source afresh; `revise` needs it. `hindsight` promises
+    that only the revised names will be used, so that fewer matches do.
     """
 
     def __init__(
@@ -42,12 +43,13 @@ class Naming:
         device: str = "cpu",
         spool_folder: Path | None = None,
         frames: Callable[[], Iterable[Frame]] | None = None,
+        hindsight: bool = False,
     ) -> None:
         self._known = known = Known(gallery_path, embedder, device)
         self.names, self.classes, self.fingerprint = known.names, known.detectable, known.fingerprint
         model, _, digest = known.embedder.fingerprint.partition("@")
         self.hashes = {model: digest}
-        self._namer = Namer(known.matcher, known.embed)
+        self._namer = Namer(known.matcher, known.embed, hindsight=hindsight)
         self._frames = frames
         self._evidence, self._thumbnails = Evidence(spool_folder), Thumbnails(spool_folder)
         self._class_names: Sequence[str] | None = None

@@ -24,6 +24,8 @@ RELEASE = 0.55
 PROMPT = 0.1
 """Seconds between matches that are brought forward."""
 
+_BACK_OFF, _SURPRISING_COSINE = 0.3, 0.7
+
 
 class Match(NamedTuple):
     """Who one crop, or a window of crops, shows. `similarity` is the calibrated score, from 0 to 1."""
@@ -78,6 +80,7 @@ class TrackState:
         self.state = State.Unknown
         self.last_embedding: Array | None = None
         self.last_match_time = -math.inf
+        self.surprise_time = -math.inf
         self.retry_time = -math.inf
         self.urgent = False
         self.suspicion = Suspicion()
@@ -85,6 +88,15 @@ class TrackState:
     def should_match(self, time: float) -> bool:
         """Whether a match is due at `time`, in seconds. A clock that was set back makes one due."""
         wait = PROMPT if self.urgent or self.suspicion.raised else self.state.value
+        return not 0 <= time - self.last_match_time < wait - 1e-3
+
+    def wants_evidence(self, time: float) -> bool:
+        """The schedule for a file, whose names come from hindsight and need not be quick.
+
+        The longer a track has gone without a surprise, the less often it is matched, down to a Locked one's rate.
+        """
+        settled = min(_BACK_OFF * (self.last_match_time - self.surprise_time), State.Locked.value)
+        wait = State.Unknown.value if self.suspicion.raised else max(self.state.value, settled)
         return not 0 <= time - self.last_match_time < wait - 1e-3
 
     def vote_for(self, nearest: Match) -> Match:
@@ -101,6 +113,8 @@ class TrackState:
         self.votes.append(now)
         self.committed = fuse(self.votes)
         self.state = State.Unknown if switched else next_state(self.state, self.committed.similarity)
+        if switched or self.last_embedding is None or embedding @ self.last_embedding < _SURPRISING_COSINE:
+            self.surprise_time = time
         self.last_embedding, self.last_match_time = embedding, time
         self.urgent = self.committed.known and not now.known
 

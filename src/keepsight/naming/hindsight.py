@@ -82,10 +82,12 @@ def find_pieces(
             changed = not resumes and (own["change"][stretch.start] >= 1 or min(known, stretch.name) >= 0)
             window = Window(track, *own["frame"][stretch.start - 1 : stretch.start + 1].tolist())
             body = (track, index) if changed else pieces[track][-1].body
-            windows[window] = Piece(window.before + 1, window.after, stretch.name, stretch.score, body)
-            pieces[track].append(windows[window])
+            piece = Piece(window.before + 1, window.after, stretch.name, stretch.score, body)
+            pieces[track].append(piece)
+            if not resumes and window.after > window.before + 1:
+                windows[window] = piece
             known = stretch.name if changed or stretch.name >= 0 else known
-    for window, (last, first) in pin([window for window in windows if window.after > window.before + 1]).items():
+    for window, (last, first) in pin(list(windows)).items():
         windows[window].first, windows[window].named_from = last + 1, first
     return pieces
 
@@ -95,4 +97,4 @@ def _is_blink(matches: Array, stretches: list[Stretch], index: int) -> bool:
     before, stretch, *after = stretches[index - 1 : index + 2]
     if stretch.name >= 0 or not after or after[0].name != before.name:
         return False
-    return bool(matches["time"][stretch.stop] - matches["time"][stretch.start] < _BRIEF_SECONDS)
+    return bool(matches["time"][stretch.stop - 1] - matches["time"][stretch.start] < _BRIEF_SECONDS)

@@ -34,11 +34,12 @@ def glancer(frame: Frame) -> Callable[[Array], Glance | None]:
 
 
 class Namer:
-    """Fills in the names of each frame's rows."""
+    """Fills in the names of each frame's rows. If `hindsight` will revise them, fewer matches do."""
 
-    def __init__(self, matcher: Matcher, embed: Embed, vote_window: int = 5, max_tracks: int = 1000) -> None:
+    def __init__(self, matcher: Matcher, embed: Embed, vote_window: int = 5, hindsight: bool = False) -> None:
         self.matcher, self.embed = matcher, embed
-        self.states = TrackStates(vote_window, max_tracks)
+        self.states = TrackStates(vote_window)
+        self._is_due = TrackState.wants_evidence if hindsight else TrackState.should_match
         self._index = {name: index for index, name in enumerate(matcher.names)}
         self._step = 0
         self._glance_time = -math.inf
@@ -71,7 +72,7 @@ class Namer:
             self._glance(frame, boxes, tracks)
         due = {}
         for row, state in tracks.items():
-            if not state.should_match(frame.time) or frame.time < state.retry_time <= frame.time + PROMPT:
+            if not self._is_due(state, frame.time) or frame.time < state.retry_time <= frame.time + PROMPT:
                 continue
             is_large = crops.large_enough(*(boxes[row, 2:] - boxes[row, :2]))
             if is_large and not crops.flaw(crop := crops.cut(frame.image, boxes[row])):
@@ -95,8 +96,8 @@ class Namer:
         samples = []
         for (row, crop), embedding, scores in zip(due.items(), embeddings, all_scores, strict=True):
             state = tracks[row]
-            state.record_match(embedding, state.vote_for(self.matcher.nearest(scores)), time)
             appearance = self.matcher.appearance(embedding, kinds[row])
+            state.record_match(appearance, state.vote_for(self.matcher.nearest(scores)), time)
             samples.append(Sample(rows["box"][row], crop, appearance, scores, state.suspicion.clear()))
         return samples
 

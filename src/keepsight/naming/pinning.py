@@ -1,8 +1,8 @@
 """Finding the very frame at which a track's individual changed, by looking again between two matches."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-
-import numpy as np
+from functools import cache
 
 from keepsight.naming import crops
 from keepsight.naming.hindsight import Window
@@ -12,9 +12,8 @@ from keepsight.naming.suspicion import Glance, is_jump
 from keepsight.types import Array, Image
 from keepsight.video.frame import Frame
 
-_MOST_CROPS, _LEAST_STRIDE = 16, 3
+_MOST_CROPS, _LEAST_STRIDE = 8, 5
 _CLEARLY_NEARER = 0.6
-_RUNNER_UP_SHARE = 0.6
 
 
 def pin_changes(
@@ -58,13 +57,17 @@ class _Search:
 
     def finish(self, embed: Embed) -> tuple[int, int]:
         """A jump in the box's look that stands alone settles it. A gradual change needs the network."""
-        if len(self._jumps) == 2 and is_jump(self._jumps[1][0], _RUNNER_UP_SHARE * self._jumps[0][0]):
+        if len(self._jumps) == 2 and is_jump(self._jumps[1][0], self._jumps[0][0]):
             return self._jumps[1][1:]
         numbers = list(self._crops)
-        if len(numbers) < 3 or (numbers[0], numbers[-1]) != self.window[1:]:
+        if len(numbers) < 4 or (numbers[0], numbers[-1]) != self.window[1:]:
             return self.window[1:]
-        embeddings = unit(embed(list(self._crops.values())))
-        from_old, from_new = 1 - embeddings @ embeddings[0], 1 - embeddings @ embeddings[-1]
-        still_old = int(np.cumprod(from_old < _CLEARLY_NEARER * from_new)[1:].sum())
-        already_new = int(np.cumprod((from_new < _CLEARLY_NEARER * from_old)[::-1])[1:].sum())
-        return numbers[still_old], numbers[-1 - already_new]
+        look = cache(lambda number: unit(embed([self._crops[number]]))[0])
+
+        def is_nearer(number: int, to: int, than: int) -> bool:
+            return bool(1 - look(number) @ look(to) < _CLEARLY_NEARER * (1 - look(number) @ look(than)))
+
+        old, new, last = numbers[0], numbers[-1], len(numbers) - 1
+        leaves = bisect_left(numbers, True, 1, last, key=lambda number: not is_nearer(number, old, new))
+        arrives = bisect_left(numbers, True, leaves, last, key=lambda number: is_nearer(number, new, old))
+        return numbers[leaves - 1], numbers[arrives]

@@ -62,7 +62,7 @@ def find_stretches(matches: Array) -> list[Stretch]:
 def _best_path(matches: Array, scores: Array) -> Array:
     """The likeliest column of `scores` at each match, or -1, by Viterbi's method. Changing is cheap at a break."""
     seconds = np.diff(matches["time"], append=matches["time"][-1] + State.Unknown.value)
-    weights = (seconds / State.Unknown.value).clip(0.5, 3)  # close matches say much the same thing
+    weights = (seconds / State.Unknown.value).clip(0.5, 4)  # close matches say much the same thing
     evidence = (_log_odds(scores) - _log_odds(np.array(RELEASE))).clip(*_EVIDENCE_RANGE) * weights[:, None]
     evidence = np.column_stack([evidence, np.zeros(len(evidence))])
     costs = np.interp(matches["change"], [0.5, 1], [_SWITCH_COST, _SWITCH_COST_AT_BREAK])

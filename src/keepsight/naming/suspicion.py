@@ -12,8 +12,9 @@ GLANCE_SIDE = 320
 """The longer side, in pixels, of the frame that glances are taken from."""
 
 _CROSSING_BEGINS, _CROSSING_ENDS = 0.3, 0.1
-_LEAST_JUMP, _JUMP_OVER_USUAL = 12.0, 2.5
-_COLOUR_DRIFT = 0.4
+_LEAST_JUMP, _JUMP_OVER_USUAL = 16.0, 1.5
+_FORGETTING = 0.96
+_COLOUR_STEP, _COLOUR_DRIFT = 0.24, 0.35
 
 
 class Glance(NamedTuple):
@@ -41,7 +42,7 @@ class Glance(NamedTuple):
 
 
 def is_jump(jump: float, usual: float) -> bool:
-    """Whether a change between glances stands out from a track's usual one."""
+    """Whether a change between glances stands out from the largest of a track's usual ones."""
     return jump > max(_LEAST_JUMP, _JUMP_OVER_USUAL * usual)
 
 
@@ -84,8 +85,9 @@ class Suspicion:
         if glance and self._glance:
             jump = glance.jump(self._glance)
             self._matched_glance = self._matched_glance or self._glance
-            self.raised |= is_jump(jump, self._usual_jump) or glance.drift(self._matched_glance) > _COLOUR_DRIFT
-            self._usual_jump += (jump - self._usual_jump) / 3
+            self.raised |= is_jump(jump, self._usual_jump) or glance.drift(self._glance) > _COLOUR_STEP
+            self.raised |= glance.drift(self._matched_glance) > _COLOUR_DRIFT
+            self._usual_jump = max(jump, _FORGETTING * self._usual_jump)
         self._glance = glance
 
     def clear(self) -> bool:
