@@ -73,6 +73,17 @@ def test_a_swap_at_a_crossing_is_undone():
     assert final["box"][final["id"] == 1, 0][apart] == pytest.approx(5 * np.arange(80)[apart], abs=1)
 
 
+def test_links_made_by_appearance_are_left_alone():
+    tracker, rows = Tracker(FPS), []
+    for n in range(80):
+        tracker.update([box(200 - 4 * abs(n - 40)), box(200 + 4 * abs(n - 40))], embeddings=np.eye(2))
+        rows.append(tracker.spool(n + 1))
+    final = revised(np.concatenate(rows), 80)
+    assert spans(final) == {1: (1, 80), 2: (1, 80)}
+    assert final["box"][final["id"] == 1, 0].max() < 205
+    assert not final["name_score"].any()
+
+
 def test_first_frames_are_restored_and_flickers_dropped():
     frames = [
         [box(n)] + [box(300, score=0.7 if n < 25 else 0.9)] * (n >= 20) + [box(700)] * (n == 40) for n in range(90)

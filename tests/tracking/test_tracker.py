@@ -94,6 +94,14 @@ def test_a_sudden_start_among_still_objects():
     assert run(frames)[-1] == list(range(1, 10))
 
 
+def test_small_jittery_objects_keep_their_ids_through_bounces():
+    rng = np.random.default_rng(0)
+    ways = rng.uniform(0, 80, (20, 2)) + np.arange(90)[:, None, None] * rng.normal(0, 2.5, (20, 2))
+    places = np.abs(ways % 160 - 80) + rng.normal(0, 1, ways.shape) + 200 * np.arange(20)[:, None]
+    ids = np.array(run([[box(x, y, 14, 14) for x, y in frame] for frame in places]))
+    assert (ids == np.arange(1, 21)).all()
+
+
 def test_a_cat_called_a_dog_stays_one_cat():
     tracker = Tracker()
     tables = [tracker.update([box(3 * n, class_id=16 if n % 4 == 3 else 15)]) for n in range(20)]

@@ -56,7 +56,7 @@ def match(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, like
     starts, detections, gains = pairs
     chosen = assign_sparse(starts, detections, gains, len(found))
     for place in range(len(found)):
-        found[place].track, found[place].rival_gain = NONE, 0.0
+        found[place].track, found[place].rival_gain, found[place].recognition = NONE, 0.0, 0.0
     for place in range(scene.count):
         for pair in range(starts[place], starts[place + 1]):
             detection = found[detections[pair]]
@@ -65,6 +65,23 @@ def match(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, like
             else:
                 detection.rival_gain = max(detection.rival_gain, gains[pair])
     return pairs
+
+
+@helper
+def note_recognition(scene: Record, found: np.ndarray, pairs: Pairs, likeness: np.ndarray) -> None:
+    """Fill in `recognition`. Hindsight sees no appearance, and learns from this which links to leave alone."""
+    starts, detections, _ = pairs
+    for place in range(len(found)):
+        found[place].recognition = 0.0 if found[place].track == NONE else math.inf
+    for place in range(scene.count):
+        for pair in range(starts[place], starts[place + 1]):
+            detection = found[detections[pair]]
+            if detection.track != NONE and detection.track != place:
+                margin = likeness[detection.track, detection.index] - likeness[place, detection.index]
+                detection.recognition = min(detection.recognition, max(margin, 0.0))
+    for place in range(len(found)):
+        if found[place].recognition == math.inf:
+            found[place].recognition = max(likeness[found[place].track, found[place].index], 0.0)
 
 
 @helper

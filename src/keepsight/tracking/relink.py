@@ -20,6 +20,8 @@ LONGEST_GAP = 3.0  # seconds
 LOYALTY = 0.034  # the gain for keeping a link
 ONLINE_LOYALTY = 0.032  # for a link that the online tracker made
 CARRIED = 0.5  # the least gain of such a link, times the IoU with the box that flow and camera carried there
+RECOGNISED = 0.8  # times the gain by which appearance favoured it
+_SURELY_RECOGNISED = 0.4  # above this, the link stands however unlikely the motion
 KEPT_CONFIDENCE = 0.065  # between detections above this, only a better link undoes a step of the online tracker
 REACH_RATE = 1.0  # how fast the search for a tail widens, in box sizes a second
 
@@ -144,6 +146,9 @@ def _gain(nodes: np.ndarray, parts: np.ndarray, head: int, tail: int, onward: in
         gain += LOYALTY
     if online:
         gain = max(gain + ONLINE_LOYALTY, CARRIED * early.carried) if early.carried else gain + ONLINE_LOYALTY
+        gain += RECOGNISED * late.recognition
+        if late.recognition > _SURELY_RECOGNISED:
+            gain = max(gain, 2 * late.recognition)
         if gap < early.step / 2 and min(early.confidence, late.confidence) > KEPT_CONFIDENCE:
             gain = max(gain, 0.001)
     return gain

@@ -43,7 +43,10 @@ def lost_table(scenes: np.ndarray, tracks: np.ndarray) -> np.ndarray:
 
 @kernel
 def rows_of(scenes: np.ndarray, tracks: np.ndarray, frame: int, for_hindsight: bool) -> np.ndarray:
-    """The latest frame as `ROW`s: the online result, or every track's detection as it came."""
+    """The latest frame as `ROW`s: the online result, or every track's detection as it came.
+
+    Nothing has a name yet, so for hindsight `name_score` holds the detection's `recognition`.
+    """
     scene = scenes[0]
     rows, count = np.empty(scene.count, ROW), 0
     for place in range(scene.count):
@@ -51,6 +54,7 @@ def rows_of(scenes: np.ndarray, tracks: np.ndarray, frame: int, for_hindsight: b
         observed = not (track.misses or scene.coasting)
         if for_hindsight and observed:
             _fill(row, corners_of(track.detection), track.serial, track.detection.class_id)
+            row.name_score = track.detection.recognition
         elif is_followed(track) or (not for_hindsight and is_presumed(scene, track)):
             _fill(row, reported_box(scene, track), track.serial if for_hindsight else track.id, track.ballot.winner)
         else:

@@ -21,6 +21,7 @@ DETECTION = np.dtype(
         ("track", "i8"),  # the place of the track that took it, or NONE
         ("gain", "f8"),  # of that match
         ("rival_gain", "f8"),  # the best that another track offered
+        ("recognition", "f8"),  # the gain by which its appearance favours its track over the others nearby
     ],
     align=True,
 )

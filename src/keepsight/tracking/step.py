@@ -40,6 +40,8 @@ def update(
     needed = camera.jolt_support(scene, tracks, found)
     if needed and camera.undo_jolt(scene, tracks, found, grid, needed):
         pairs = matching.match(scene, tracks, found, grid, likeness)
+    if len(likeness):
+        matching.note_recognition(scene, found, pairs, likeness)
     matching.note_occlusion(scene, tracks, found, pairs)
     life.count_misses(scene, tracks, found)
     camera.follow_drift(scene, tracks, found)

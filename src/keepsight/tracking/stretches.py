@@ -17,7 +17,7 @@ from keepsight.types import ROW, Array
 STRETCH_ROWS = 50_000
 _MARGIN_SECONDS = 4.0  # of context on each side of what a stretch settles: more than the longest gap
 _MARGIN_RUNS = 3  # and at least so many runs of the detector
-_SWEEPS = (EARLIER, LATER)
+_SWEEPS = (LATER, EARLIER)
 
 
 class Stretches:
@@ -72,7 +72,7 @@ class Stretches:
         result = rows[nodes["row"][owners]]
         filled = result["frame"] != frames
         result["frame"], result["time"], result["id"] = frames, self._times[frames - 1], nodes["track"][owners]
-        result["observed"][filled], result["name"][filled], result["name_score"][filled] = False, NONE, 0
+        result["observed"][filled], result["name"][filled], result["name_score"] = False, NONE, 0
         np.minimum.at(self._entries["span"][:, 0], result["id"], frames)
         np.maximum.at(self._entries["span"][:, 1], result["id"], frames)
         paths.place_boxes(result, owners, nodes, paths.smooth(nodes, noise), trails)
