@@ -61,6 +61,14 @@ def test_switches_agree_with_the_lecture_within_the_spread(name, wanted, publish
     assert found["switches"] == pytest.approx(published, abs=found["switches_sd"])
 
 
+@pytest.mark.parametrize(("jitter", "miss_rate"), [(0, 0), (1.5, 0), (0, 0.1), (1.5, 0.1), (3, 0.2)])
+def test_the_default_tracker_switches_no_more_than_the_best_textbook_setting(jitter, miss_rate):
+    *textbook, default = (row("gaps", jitter=jitter, miss_rate=miss_rate, max_age=age) for age in (0, 1, 2, 3, 5, None))
+    best = min(textbook, key=lambda each: each["switches"])
+    assert default["switches"] <= best["switches"] + best["switches_sd"]
+    assert default["labelled"] > 0.9
+
+
 def test_prediction_pays_from_half_a_box_a_frame():
     slow, fast = ([row("speed", speed=px, motion=m)["switches"] for m in ("none", "naive")] for px in (1.89, 7.56))
     assert slow[0] < slow[1] and fast[0] > 1.3 * fast[1]

@@ -1,10 +1,10 @@
 """What one track's path says: time in view, distance, speed, time in a zone and crossings of a line."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.jit import kernel
 from keepsight.types import Array
 
 _WOBBLE_SECONDS = 0.2
@@ -81,16 +81,14 @@ def _wobble(points: Array, lag: int) -> float:
     return _WOBBLE_FACTOR * float(np.median(np.hypot(*bends.T)))
 
 
-@kernel
-def _beyond_band(points: Array, band: float) -> Array:
-    """Mark the first and last point, and each that lies at least `band` from the one marked before it."""
-    marked = np.zeros(len(points), np.bool_)
-    last = 0
-    for row in range(len(points)):
-        if (points[row, 0] - points[last, 0]) ** 2 + (points[row, 1] - points[last, 1]) ** 2 >= band**2:
-            marked[row], last = True, row
-    marked[0] = marked[-1] = True
-    return marked
+def _beyond_band(points: Array, band: float) -> list[int]:
+    """The first and last row, and each whose point lies at least `band` from the one kept before it."""
+    places = points.tolist()
+    kept = [0]
+    for row in range(1, len(places)):
+        if math.dist(places[row], places[kept[-1]]) >= band or row == len(places) - 1:
+            kept.append(row)
+    return kept
 
 
 def _inside(points: Array, polygon: Array) -> Array:
