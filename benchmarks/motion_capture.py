@@ -25,7 +25,7 @@ from keepsight.motion.routine import Routine
 KINECT = np.array([[0, 1, 0], [0, 0, 1], [-1, 0, 0]])
 PEOPLE = [1, 2, 3, 4, 7]
 DEVELOPED_ON = ["deep_squat", "hurdle_step", "standing_leg_raise", "shoulder_abduction"]
-HELD_OUT = ["inline_lunge", "side_lunge", "shoulder_extension", "shoulder_scaption"]
+OTHERS = ["inline_lunge", "side_lunge", "shoulder_extension", "shoulder_scaption"]
 SINGLE_GESTURES = ["basketball_shoot", "arm_curl", "push", "catch", "throw", "arm_cross", "squat", "lunge"]
 
 
@@ -142,7 +142,7 @@ def speed(data: Path) -> None:
 
 SUITES = {
     "developed": lambda data: edited(ui_prmd(data), PEOPLE, DEVELOPED_ON, 10),
-    "held-out": lambda data: edited(ui_prmd(data), PEOPLE, HELD_OUT, 10),
+    "others": lambda data: edited(ui_prmd(data), PEOPLE, OTHERS, 10),
     "gestures": lambda data: edited(utd_mhad(data), [5, 6, 7, 8], SINGLE_GESTURES, 12),
     "incorrect": incorrect_takes,
     "swaps": natural_swaps,

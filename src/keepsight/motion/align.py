@@ -10,8 +10,8 @@ from keepsight.motion.attempts import Attempts, Kind, find_attempts, hiding_plac
 from keepsight.motion.body import Body
 from keepsight.motion.routine import Step
 
-WORTH = np.array([1, 0.5, 7e-4, 6e-4, 5e-4, 4e-4, 3e-4, 2e-4, 1e-4])
-"""What each `Kind` of attempt explains. Doubtful ones do not add up to a step that was seen done."""
+WORTH = np.array([1, 1 - 5e-5, 7e-4, 6e-4, 5e-4, 4e-4, 3e-4, 2e-4, 1e-4])
+"""What each `Kind` of attempt explains. Doubtful ones do not add up to a step that was seen at its target."""
 NEAR = 12
 """The wrong side is looked for this many steps around a missing one, since a repetition may have taken its place."""
 

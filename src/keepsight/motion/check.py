@@ -7,6 +7,7 @@ from keepsight.motion.align import Match, align, is_done
 from keepsight.motion.attempts import UNSEEN, Kind
 from keepsight.motion.body import MOVERS, Body, standardise
 from keepsight.motion.grades import seen_frames
+from keepsight.motion.hills import CUT
 from keepsight.motion.order import judge_order
 from keepsight.motion.poses import Poses
 from keepsight.motion.result import Result, StepResult, Verdict
@@ -139,6 +140,8 @@ def _blame_missing(routine: Routine, body: Body, matches: list[Match | None], k:
             result.blame("unfinished", "never came, and the routine was unfinished", when, twin)
         else:
             result.blame("skipped", "was skipped", when, twin)
+    elif match.span["opening"] == CUT:
+        result.blame("not seen", "was not seen to begin", when, "the recording starts in the middle of it")
     elif match.kind in UNSEEN:
         result.blame("not seen", "was not seen", when, f"the {step.lead.replace('_', ' ')} or its limb was hidden")
     elif match.kind == Kind.TURNED:

@@ -10,6 +10,8 @@ from keepsight.motion.words import name_step
 ACTIVE_SHARE, ACTIVE_LEGS = 0.45, 0.27
 """A limb is active if it moves this share of what the leading one does; so are two legs that move this far."""
 
+REACH_BY_SIZE = (0.6, 0.9, 1.2, 1.5), (0.55, 0.45, 0.45, 0.6)
+"""People differ most in middling movements, such as a squat's depth; half of an arm raise is another movement."""
 SWAY = 0.75
 """In a movement of the legs, arms and trunk may go this many arm lengths just to keep balance."""
 
@@ -43,7 +45,7 @@ def draft_step(body: Body, filled: Body, move: Move) -> Step | None:
         end=to_pose(end, active) if move.returns else None,
         posture=to_pose(target, ~active),
         seconds=max(float(body.times[move.end] - body.times[move.start]), 0.1),
-        reach=round(float(np.interp(moved.max(), (0.6, 0.9), (0.55, 0.45))), 2),
+        reach=round(float(np.interp(moved.max(), *REACH_BY_SIZE)), 2),
         tolerance=round(0.25 + 0.25 * float(moved.max()), 2),
     )
     return step.changed(name=name_step(step.shape))

@@ -128,7 +128,7 @@ def _descend(
         seen = t
         if not dropped and (level > top or (level == top and way < 0)):
             return foot, HIGHER
-        if dropped and level > signal[foot] + 0.3 * (top - signal[foot]):
+        if dropped and level > signal[foot] + 0.2 * (top - signal[foot]):
             return foot, WHOLE
         if level < signal[foot]:
             foot = t
