@@ -46,9 +46,8 @@ def main() -> None:
             camera.stop()
     print(f"{len(delays) / options.seconds:.1f} frames/s tracked; the first took {delays[0]:.2f} s")
     for name, part in zip(("first", "middle", "last"), np.array_split(delays[3:], 3), strict=True):
-        print(
-            f"{name} third: median {np.median(part):.3f} s, 95% {np.quantile(part, 0.95):.3f} s, most {part.max():.3f} s"
-        )
+        middle, high, most = np.quantile(part, [0.5, 0.95, 1])
+        print(f"{name} third: median {middle:.3f} s, 95% {high:.3f} s, most {most:.3f} s")
 
 
 if __name__ == "__main__":

@@ -11,8 +11,10 @@ from .jobs.eval_follow import evaluate_follow as evaluate_follow
 from .jobs.eval_mot import evaluate_mot as evaluate_mot
 from .jobs.eval_motion import evaluate_motion as evaluate_motion
 from .jobs.export import export as export
+from .jobs.flow import draw_flow as draw_flow
 from .jobs.follow import follow as follow
 from .jobs.identify import identify as identify
+from .jobs.lab import run_experiment as run_experiment
 from .jobs.many import track_many as track_many
 from .jobs.motion import check_routine as check_routine
 from .jobs.motion import learn_routine as learn_routine

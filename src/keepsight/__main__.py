@@ -2,6 +2,6 @@
 
 import sys
 
-from keepsight.cli.app import main
+from keepsight.cli.app import console
 
-sys.exit(main())
+sys.exit(console())

@@ -1,5 +1,6 @@
 """The `keepsight` command. A command's module is imported only when it is run."""
 
+import gc
 import logging
 import os
 import sys
@@ -64,6 +65,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say(str(stop) or "interrupted")
         return 130
     return status if isinstance(status, int) else 0
+
+
+def console() -> int:
+    """`main` as a whole process. Imports make most of its objects and none of its garbage, so it collects rarely."""
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()  # spares the last collection, at exit
+    return status
 
 
 def _refuse(message: str) -> int:

@@ -77,7 +77,7 @@ class OnlinePass:
             )
             self.fps = self.feed.fps if self.feed else source.fps or DEFAULT_FPS
             self.length = self.feed.length if self.feed else source.length
-            self.naming = self._naming(draft.folder if draft else None)
+            self.naming = _naming(source, settings, watch or Watch(), draft.folder if draft else None)
             classes = settings.classes or (self.naming.classes if self.naming and not detections else None)
             self.finder = Finder(settings, classes, detections, live=source.address is not None)
             self.finder.prepare(source)
@@ -129,14 +129,20 @@ class OnlinePass:
         depth = int(np.clip(_BUFFERED_PIXELS / (self.feed.size[0] * self.feed.size[1]), 4, 24))
         return ahead(self.finder.detect(planned, depth), 4)
 
-    def _naming(self, folder: Path | None) -> "Naming | None":
-        if not self.settings.gallery:
-            return None
-        from keepsight.jobs.naming import Naming
 
-        frames = (lambda: self.source.reader(quiet=True)) if self.source.pixels else None
-        settings = self.settings
-        return Naming(Path(settings.gallery), settings.embedder, settings.device, spool_folder=folder, frames=frames)
+def _naming(source: Source, settings: TrackSettings, watch: Watch, folder: Path | None) -> "Naming | None":
+    if not settings.gallery:
+        return None
+    from keepsight.jobs.naming import Naming
+
+    return Naming(
+        Path(settings.gallery),
+        settings.embedder,
+        settings.device,
+        spool_folder=folder,
+        frames=(lambda: source.reader(quiet=True)) if source.pixels else None,
+        hindsight=settings.hindsight and not (watch.show or watch.events),
+    )
 
 
 def _motion(before: Image, sight: Sight, boxes: Array) -> tuple[Array, Array | None]:

@@ -95,7 +95,7 @@ class Finder:
         waiting: deque[tuple[Sight, Future[Seen] | None]] = deque()
         with self.pool:
             for sight, due in planned:
-                waiting.append((sight, self._start(sight.frame) if due and sight.frame else None))
+                waiting.append((sight, self._start(sight.frame, sight.cut) if due and sight.frame else None))
                 while waiting and (len(waiting) > depth or waiting[0][1] is None or waiting[0][1].done()):
                     yield self._finished(*waiting.popleft())
             yield from (self._finished(*each) for each in waiting)
@@ -111,8 +111,8 @@ class Finder:
                 yield Sight(number, (number - 1) / fps, found=self._kept(found))
             last = number
 
-    def _start(self, frame: Frame) -> Future[Seen]:
-        return self._sizes.start(frame, self.pool) if self._sizes else self.pool.submit(self._detect, frame)
+    def _start(self, frame: Frame, cut: bool) -> Future[Seen]:
+        return self._sizes.start(frame, self.pool, cut) if self._sizes else self.pool.submit(self._detect, frame)
 
     def _detect(self, frame: Frame) -> Seen:
         if isinstance(self.detector, MotionDetector):

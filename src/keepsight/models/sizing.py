@@ -18,9 +18,14 @@ if TYPE_CHECKING:
 AT_ONCE = 2
 """Frames of a file that are in the network together. Two on half the cores each waste less than one on all."""
 
-_SIDES = (384, 448, 512, 576, 660, 730, 800)
-"""Input sizes, each as the side of a square of the same area. Time grows with the area."""
+_SIDES = (448, 512, 576, 660, 730, 800)
+"""Input sizes, each as the side of a square of the same area. Time grows with the area.
+
+Below these, DETR misses even large objects.
+"""
 _USUAL_SIDE = 512
+_SEARCHING_SIDE = 576
+"""For when nothing is found."""
 _OBJECT_SIDE = 40
 """The smaller objects should be about this many input pixels across, as the side of a square of their area."""
 _MOST_ENLARGEMENT = 1.25
@@ -37,17 +42,17 @@ class AutoSize:
         self._detector, self._classes = detector, classes
         self._surveyed = -math.inf
         self._survey_need = 0.0
-        self._needs: deque[float] = deque(maxlen=8)
+        self._needs: deque[float] = deque(maxlen=5)
         self._started: deque[tuple[Future[Seen], Size, bool]] = deque()
         self.side = _USUAL_SIDE
 
-    def start(self, frame: Frame, pool: Executor) -> Future[Seen]:
+    def start(self, frame: Frame, pool: Executor, new_shot: bool = False) -> Future[Seen]:
         """Begin to detect. The size rests on results from `AT_ONCE` calls ago, so timing never changes it."""
         if len(self._started) == AT_ONCE:
             self._learn(*self._started.popleft())
         reach = max(_SIDES[0], _MOST_ENLARGEMENT * math.sqrt(math.prod(frame.size)))
         largest = max(side for side in _SIDES if side <= reach)
-        if survey := frame.time >= self._surveyed + _SURVEY_SECONDS:
+        if survey := new_shot or frame.time >= self._surveyed + _SURVEY_SECONDS:
             self._surveyed = frame.time
         size = self._detector.input_size(frame.size, largest if survey else min(self.side, largest))
         result = pool.submit(self._detect, frame, size)
@@ -66,8 +71,7 @@ class AutoSize:
         need = _OBJECT_SIDE * math.sqrt(math.prod(size)) / max(1.0, np.quantile(sides, 0.25)) if len(found) else 0.0
         if survey:
             self._survey_need = need
-        if need:
-            self._needs.append(need)
-        wanted = max(self._survey_need, median(self._needs)) if self._needs else _USUAL_SIDE
+        self._needs.append(need or _SEARCHING_SIDE)
+        wanted = max(self._survey_need, median(self._needs))
         if not 0.88 < wanted / self.side < 1.12:  # a change of size moves every box a little, so changes are rare
             self.side = min(_SIDES, key=lambda side: abs(side - wanted))

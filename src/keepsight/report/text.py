@@ -1,7 +1,9 @@
 """Text in any script as a mask to paint with."""
 
 import functools
+import logging
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -10,15 +12,36 @@ from keepsight.types import Array
 
 Font = ImageFont.FreeTypeFont
 
+log = logging.getLogger("keepsight")
+
 
 @functools.lru_cache(2048)
 def text_mask(text: str, height: int) -> Array:
     """`text` in white on black, `height` pixels high with its margins, and of even width."""
-    font = _font(_font_file(frozenset(text)), round(height * 0.72))
+    file, text = legible(text)
+    font = _font(file, round(height * 0.72))
     width = round(font.getlength(text)) + height // 2
     mask = Image.new("L", (width + width % 2, height))
     ImageDraw.Draw(mask).text((height // 4, round(height * 0.76)), text, 255, font, anchor="ls")
     return np.asarray(mask)
+
+
+@functools.lru_cache(256)
+def legible(text: str) -> tuple[str | None, str]:
+    """The font that has most of the characters, and the text with the rest spelt in Latin letters.
+
+    None stands for Pillow's own font, which is enough for ASCII.
+    """
+    text = " ".join(text.split())
+    if text.isascii():
+        return None, text
+    from anyascii import anyascii
+
+    file, missing = _best_font(frozenset(c for c in text if unicodedata.category(c)[0] not in "CZ"))
+    spelt = "".join(anyascii(c) if c in missing else c for c in text)
+    if missing:
+        log.warning("no installed font can draw %r, so the video says %r; install the Noto fonts", text, spelt)
+    return file, spelt
 
 
 @functools.cache
@@ -29,23 +52,32 @@ def _font(file: str | None, size: int) -> Font:
 
 
 @functools.lru_cache(256)
-def _font_file(characters: frozenset[str]) -> str | None:
-    """The font that has most of the characters; None stands for Pillow's own, which is enough for ASCII."""
-    wanted = [ord(c) for c in characters if unicodedata.category(c)[0] not in "CZ"]
-    if all(code < 128 for code in wanted):
-        return None
-    from matplotlib import font_manager, ft2font
+def _best_font(characters: frozenset[str]) -> tuple[str | None, frozenset[str]]:
+    from matplotlib import ft2font
 
-    def rank(entry: font_manager.FontEntry) -> tuple[bool, ...]:
-        return entry.style != "normal", entry.weight not in (400, "normal"), "Sans" not in entry.name
-
-    best, most = None, 0
-    for entry in sorted(font_manager.fontManager.ttflist, key=rank):
-        if "Last Resort" in entry.name:  # claims every character, and draws a box for each
+    best, fewest = None, characters
+    for file in _font_files():
+        try:
+            font = ft2font.FT2Font(file)
+        except (RuntimeError, OSError):  # a bitmap font, or a damaged one
             continue
-        font = ft2font.FT2Font(entry.fname)
-        if font.scalable and (count := sum(bool(font.get_char_index(code)) for code in wanted)) > most:
-            best, most = entry.fname, count
-        if most == len(wanted):
+        missing = frozenset(c for c in characters if not font.get_char_index(ord(c)))
+        if font.scalable and len(missing) < len(fewest):
+            best, fewest = file, missing
+        if not fewest:
             break
-    return best
+    return best, fewest
+
+
+@functools.cache
+def _font_files() -> list[str]:
+    """DejaVu Sans, which comes with matplotlib, and then the system's fonts, with plain sans-serif ones first."""
+    from matplotlib import font_manager
+
+    def rank(file: str) -> tuple[bool, bool, str]:
+        name = Path(file).stem.lower()
+        return any(style in name for style in ("bold", "italic", "oblique", "light", "thin")), "sans" not in name, name
+
+    # A last-resort font claims every character, and draws a box for each.
+    system = [file for file in font_manager.findSystemFonts() if "lastresort" not in file.lower()]
+    return [str(font_manager.findfont("DejaVu Sans")), *sorted(system, key=rank)]
