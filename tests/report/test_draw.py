@@ -15,7 +15,8 @@ def test_names_in_any_script_can_be_told_apart(one, other):
 
 
 def test_characters_that_no_font_has_are_spelt_out(monkeypatch, caplog):
-    monkeypatch.setattr(text, "_font_files", lambda fonts=text._font_files()[:1]: fonts)
+    bundled = text._font_files()[:1]
+    monkeypatch.setattr(text, "_font_files", lambda: bundled)
     assert text.legible("Žofie 黑")[1] == "Žofie Hei"
     assert "Noto" in caplog.text
 
