@@ -145,7 +145,7 @@ def test_another_model_embeds_the_stored_crops_once(gallery, cat):
 
 
 def test_a_gallery_of_format_1_still_works(tmp_path, cat):
-    gallery = shutil.copy(Path(__file__).parents[1] / "data" / "format-1.gallery", tmp_path)
+    gallery = shutil.copy(Path(__file__).parents[1] / "data" / "format-1" / "cats.gallery", tmp_path)
     assert identify(gallery, cat)[0]["name"] == "Chelsea"
 
 
