@@ -3,7 +3,7 @@
 python benchmarks/follow.py accuracy SEQUENCE... [--methods fast accurate] [--variants forward perturbed reversed]
 python benchmarks/follow.py ablations SEQUENCE...    BAWCF's parts and settings, with standard errors
 python benchmarks/follow.py parts SEQUENCE...        `fast` without each of its additions
-python benchmarks/follow.py speed SEQUENCE...        against CSRT, which needs opencv-contrib-python-headless
+python benchmarks/follow.py speed SEQUENCE...        against CSRT, if opencv-contrib-python-headless is installed
 python benchmarks/follow.py sizes SEQUENCE           an update's time as the frame grows
 
 Frames are decoded once into --cache, which takes 2.8 MB for each 720p frame.
@@ -125,7 +125,8 @@ def seconds(tracker, frames, box):
 
 
 def speed(sequences, options):
-    makers = {"CSRT": cv2.TrackerCSRT_create, **{method: partial(Follower, method) for method in options.methods}}
+    makers = {method: partial(Follower, method) for method in options.methods}
+    makers |= {"CSRT": cv2.TrackerCSRT_create} if hasattr(cv2, "TrackerCSRT_create") else {}
     times = {name: [] for name in makers}
     for make in makers.values():
         seconds(make(), sequences[0][0][:3], sequences[0][1][0])
@@ -133,17 +134,20 @@ def speed(sequences, options):
         for name, make in makers.items():
             times[name] += seconds(make(), frames[: options.frames], truth[0])
     for name, each in times.items():
-        print(f"{name:9} {1 / np.mean(each):5.0f} frames/s  {np.mean(times['CSRT']) / np.mean(each):4.1f}x CSRT")
+        ratio = f"{np.mean(times['CSRT']) / np.mean(each):4.1f}x CSRT" if "CSRT" in times else ""
+        print(f"{name:9} {1 / np.mean(each):5.0f} frames/s  {ratio}")
 
 
 def sizes(sequences, options):
     frames, truth = sequences[0]
-    for height in (360, 720, 2160, 4320):
-        scale = height / frames.shape[1]
-        scaled = [cv2.resize(frame, None, fx=scale, fy=scale) for frame in frames[:15]]
+    for scale in (1, 3, 6):
+        more = [(0, (scale - 1) * side) for side in frames.shape[1:3]]
+        padded = [np.pad(frame, [*more, (0, 0)], "symmetric") for frame in frames[:15]]
+        enlarged = [cv2.resize(frame, None, fx=scale, fy=scale) for frame in frames[:15]]
         for method in options.methods:
-            median = np.median(seconds(Follower(method), scaled, truth[0] * scale))
-            print(f"{height:4}p {method:9} {median * 1000:.2f} ms")
+            same = np.median(seconds(Follower(method), padded, truth[0])) * 1000
+            grown = np.median(seconds(Follower(method), enlarged, truth[0] * scale)) * 1000
+            print(f"{len(padded[0]):4}p {method:9} {same:.2f} ms; with the target enlarged too, {grown:.2f} ms")
 
 
 if __name__ == "__main__":

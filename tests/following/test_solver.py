@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import fft, optimize
 
@@ -90,9 +90,10 @@ def test_the_weight_settles_under_a_steady_filter_rather_than_decaying():
 
 
 @given(st.floats(-12, 12), st.floats(-12, 12))
+@example(0.5, 0.5)
 def test_the_peak_is_found_between_cells(x, y):
-    bell = np.exp(-np.add.outer(wrapped_axis(32) ** 2, wrapped_axis(32) ** 2) / 8)
-    spectrum = recentre(fft.rfft2(bell), -np.array([x, y]))
+    narrowest = np.outer(abs(wrapped_axis(32)) < 16, np.arange(17) < 16).astype(np.complex64) * (32 / 31) ** 2
+    spectrum = recentre(narrowest, -np.array([x, y]))
     shift, height = refine_peak(spectrum, *divmod(int(fft.irfft2(spectrum).argmax()), 32))
     assert [*shift, height] == pytest.approx([x, y, 1], abs=0.01)
 

@@ -60,7 +60,7 @@ def test_boxes_as_people_save_them(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "table", ["Sequence;OCC;FM\nCar;1;0\nboat;x;1\n", 'name,attributes\ncar,OCC\nboat,"occ, FM"\n']
+    "table", ["Sequence;OCC;FM;Remarks\nCar;1,0;0;dark\nboat;x;1;\n", 'name,attributes\ncar,OCC\nboat,"occ, FM"\n']
 )
 def test_attributes_and_plots(cli, tmp_path, folders, table):
     write(tmp_path, {"table.csv": table})

@@ -3,8 +3,6 @@
 import cv2
 import numpy as np
 
-from keepsight.following.patches import cut_patch
-
 THUMBNAIL = (128, 72)
 
 
@@ -16,8 +14,10 @@ class CameraShift:
         self.previous = self._thumbnail(image)
 
     def _thumbnail(self, image: np.ndarray) -> np.ndarray:
-        size = np.array(image.shape[1::-1])
-        grey = cv2.cvtColor(cut_patch(image, size / 2, size / THUMBNAIL, THUMBNAIL), cv2.COLOR_BGR2GRAY)
+        """Each pixel is the mean of four of the frame's, so that only a fixed number of them is read."""
+        samples = cv2.resize(image, (2 * THUMBNAIL[0], 2 * THUMBNAIL[1]), interpolation=cv2.INTER_NEAREST)
+        samples = samples if samples.ndim == 2 else cv2.cvtColor(samples, cv2.COLOR_BGR2GRAY)
+        grey = cv2.resize(samples, THUMBNAIL, interpolation=cv2.INTER_AREA)
         return (grey - np.float32(cv2.mean(grey)[0])) * self.window
 
     def __call__(self, image: np.ndarray) -> np.ndarray:

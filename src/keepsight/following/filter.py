@@ -31,7 +31,8 @@ class PositionFilter:
 
     def learn(self, sample: np.ndarray, trust: float) -> None:
         """Blend in the spectrum of a sample centred on the target, at the share ``trust`` of the usual rate."""
-        self.appearance = self.appearance + (sample - self.appearance) * (self.settings.rate * trust)
+        rate = max(self.settings.rate, 1 / (self.frames + self.settings.first_weight))
+        self.appearance = self.appearance + (sample - self.appearance) * (rate * trust)
         self.frames += 1
         if self.frames % self.settings.solve_every == 0:
             self._solve()

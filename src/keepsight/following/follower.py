@@ -1,8 +1,10 @@
 """Follow one target from frame to frame."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from keepsight.errors import InputError
 from keepsight.following.camera import CameraShift
@@ -15,6 +17,8 @@ from keepsight.types import Image
 
 Box = tuple[float, float, float, float]
 
+_one_thread = partial(ThreadpoolController().select(user_api="blas").limit, limits=1)
+"""On matrices this small, BLAS threads gain nothing, and wait long for each other when the machine is busy."""
 _SMALLEST = 4.0
 """Pixels. A thinner target is followed with some of its surroundings."""
 _VELOCITY_RATE = 0.3
@@ -54,8 +58,9 @@ class Follower:
         self._centre, self._size = visible[:2] + visible[2:] / 2, np.maximum(visible[2:], _SMALLEST)
         self._share = visible[2:] / self._size
         self._velocity, self._settled_velocity, self._settled_size = np.zeros(2), np.zeros(2), self._size
-        self._model = TargetModel(image, self._centre, self._size, self.settings, self._network)
-        self._judge = Judge(self._model.look(image, self._centre, self._size))
+        with _one_thread():
+            self._model = TargetModel(image, self._centre, self._size, self.settings, self._network)
+            self._judge = Judge(self._model.look(image, self._centre, self._size))
         self._camera = CameraShift(image) if self.settings.predicts else None
         self._search: Search | None = None
         self._guess: Guess | None = None
@@ -65,7 +70,10 @@ class Follower:
         """Return whether the target is held in the next frame, and its box: the best guess while it is lost."""
         if not self._started:
             raise InputError("the follower has no target yet: call init(image, box) before update(image)")
-        image = checked_image(image)
+        with _one_thread():
+            return self._update(checked_image(image))
+
+    def _update(self, image: Image) -> tuple[bool, Box]:
         carried = self._carry(image)
         expected = self._in_frame(carried + self._velocity)
         sighting = self._model.look(image, expected, self._size)
@@ -78,7 +86,6 @@ class Follower:
         else:
             self._coast(sighting, expected)
         self.confidence = self._judge.confidence
-        self._debug = (self._judge.quality(sighting), sighting.peak, sighting.likeness, sighting.first_likeness)
         return held, self._box()
 
     def _carry(self, image: Image) -> np.ndarray:
@@ -86,6 +93,7 @@ class Follower:
         if (scale := image.shape[1::-1] / self._frame_size).tolist() != [1, 1]:
             self._centre, self._size, self._velocity = self._centre * scale, self._size * scale, self._velocity * scale
             self._frame_size, self._settled_size = np.array(image.shape[1::-1], float), self._size
+            self._search = None
         return self._centre + self._camera(image) if self._camera else self._centre
 
     def _accept(self, sighting: Sighting, move: np.ndarray) -> None:
@@ -125,5 +133,9 @@ class Follower:
 
     def _box(self) -> Box:
         centre, size = self._model.outline.around(*self._guess or (self._centre, self._size))
-        (x, y), (width, height) = centre.tolist(), (size * self._share).tolist()
-        return x - width / 2, y - height / 2, width, height
+        centre, half = self._in_frame(centre), size * self._share / 2
+        near, far = centre - half, centre + half
+        if self.settings.outline:
+            near, far = self._in_frame(near), self._in_frame(far)
+        (x, y), (width, height) = near.tolist(), (far - near).tolist()
+        return x, y, width, height

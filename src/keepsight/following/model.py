@@ -11,7 +11,7 @@ from keepsight.following.features import Features, Network
 from keepsight.following.filter import PositionFilter, recentre
 from keepsight.following.mask import MaskModel, on_grid
 from keepsight.following.outline import Outline
-from keepsight.following.patches import CELL, cut_patch, wrapped_axis
+from keepsight.following.patches import CELL, cut_patch
 from keepsight.following.peak import refine_peak
 from keepsight.following.settings import Settings
 from keepsight.following.size import SizeFilter
@@ -20,8 +20,8 @@ from keepsight.types import Image
 _LONGEST = 5
 """Targets thinner than this aspect ratio are stretched to it, so that they fit the patch and are some cells wide."""
 _SCALE_STEP, _ASPECT_STEP = 1.03 ** (33 / 17), 1.04
-_WINDOW = 0.0
 _MASK = 0.6
+"""The mask model's say in where the edges are, against colour's."""
 
 
 @dataclass
@@ -33,8 +33,9 @@ class Sighting:
     """Both in frame pixels; the size is the one that was searched for."""
     peak: float
     likeness: float
-    """Of its colours to the target's lasting ones, from 0 to 1."""
+    """To the target, by colour and by the mask model if there is one, from 0 to 1."""
     first_likeness: float
+    """By colour, to the target on its first frame."""
     shift: np.ndarray
     """From the patch's centre, in cells."""
     patch: Image
@@ -68,8 +69,6 @@ class TargetModel:
         points = self._points(features, self.middle, self.target)
         self.mask = None if points is None else MaskModel(points)
         self.outline = Outline(self._profiles(sample, points))
-        bell = np.exp(-_WINDOW * settings.predicts * (wrapped_axis(cells) * settings.search / cells) ** 2)
-        self.nearness = np.outer(bell, bell)
 
     def look(self, image: Image, centre: np.ndarray, size: np.ndarray) -> Sighting:
         """Search around ``centre`` for a target of about ``size``."""
@@ -78,7 +77,7 @@ class TargetModel:
         features = self.features(patch)
         spectrum = fft.rfft2(features)
         response = self.position.respond(spectrum)
-        row, column = divmod(int((fft.irfft2(response) * self.nearness).argmax()), len(response))
+        row, column = divmod(int(fft.irfft2(response).argmax()), len(response))
         shift, peak = refine_peak(response, row, column)
         box = self.outline.around(self.middle + shift * CELL, self.target)
         colours = ColourSample(cv2.cvtColor(patch, cv2.COLOR_BGR2YCrCb), *box)
@@ -107,9 +106,9 @@ class TargetModel:
 
     def _profiles(self, colours: ColourSample, points: np.ndarray | None) -> np.ndarray:
         profiles = self.colours.profiles(colours)
-        return (
-            profiles + _MASK * (self.mask.profiles(points) - profiles) if self.mask and points is not None else profiles
-        )
+        if self.mask and points is not None:
+            profiles += _MASK * (self.mask.profiles(points) - profiles)
+        return profiles
 
 
 def _is_grey(image: Image) -> bool:

@@ -4,6 +4,9 @@ import numpy as np
 
 from keepsight.jit import kernel
 
+_LONGEST_STEP = 0.3
+"""In cells."""
+
 
 def refine_peak(spectrum: np.ndarray, row: int, column: int) -> tuple[np.ndarray, float]:
     """Return the (x, y) shift and height of the peak near a cell, by Newton steps on the response's Fourier series."""
@@ -14,14 +17,17 @@ def refine_peak(spectrum: np.ndarray, row: int, column: int) -> tuple[np.ndarray
 
 @kernel(fastmath=True)
 def _climb(spectrum: np.ndarray, start_x: float, start_y: float) -> tuple[float, float, float]:
+    """A narrow peak is not concave half a cell away, so steps are short, and go uphill where Newton's would not."""
     x, y, height = start_x, start_y, 0.0
     for _ in range(5):
         height, dx, dy, dxx, dxy, dyy = _derivatives(spectrum, x, y)
         determinant = dxx * dyy - dxy * dxy
-        if determinant <= 0 or dxx >= 0:
-            break
-        x = min(max(x - (dyy * dx - dxy * dy) / determinant, start_x - 1), start_x + 1)
-        y = min(max(y - (dxx * dy - dxy * dx) / determinant, start_y - 1), start_y + 1)
+        if determinant > 0 and dxx < 0:
+            step_x, step_y = (dxy * dy - dyy * dx) / determinant, (dxy * dx - dxx * dy) / determinant
+        else:
+            step_x, step_y = 1e6 * dx, 1e6 * dy
+        shortened = _LONGEST_STEP / max(np.hypot(step_x, step_y), _LONGEST_STEP)
+        x, y = x + step_x * shortened, y + step_y * shortened
     return x, y, height
 
 

@@ -1,5 +1,6 @@
 """The follower's methods, as settings of one implementation."""
 
+import math
 from dataclasses import dataclass, replace
 
 from keepsight.errors import unknown_choice
@@ -22,6 +23,8 @@ class Settings:
 
     rate: float = 0.038
     """η, of the appearance model."""
+    first_weight: float = math.inf
+    """The appearance starts as a plain mean, in which the first frame counts this many times."""
     size_rate: float = 0.027
     """Of the scale and aspect filters."""
     gamma: float = 0.03
@@ -49,7 +52,7 @@ class Settings:
     aspects: int = 0
     """Aspect ratios compared on each frame; with 0 the box keeps its shape."""
     outline: bool = False
-    """Fit the box to the pixels that have the target's colours."""
+    """Fit the box to the pixels that have the target's colours, and keep it inside the frame."""
     mask: bool = False
     """Learn which cells are the target's from the features too, for the outline and the confidence."""
     predicts: bool = False
@@ -64,6 +67,7 @@ FAST = replace(
     BAWCF,
     cells=(32,),
     rate=0.028,
+    first_weight=6,
     size_rate=0.015,
     bowl_power=6,
     solve_every=2,

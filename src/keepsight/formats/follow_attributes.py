@@ -9,7 +9,7 @@ from keepsight.formats.table import Table, read_table
 
 _NAME = ("sequence", "name", "video")
 _LIST = ("attributes", "attribute", "tags")
-_YES, _NO = ("1", "1.0", "1,0", "x", "y", "yes", "true", "✓"), ("", "0", "0.0", "0,0", "-", "n", "no", "false")
+_YES, _NO = ("x", "y", "yes", "true", "✓"), ("", "-", "n", "no", "false")
 
 
 def read_attributes(path: Path) -> dict[str, set[str]]:
@@ -34,8 +34,17 @@ def read_attributes(path: Path) -> dict[str, set[str]]:
 
 
 def _ticked(table: Table, column: int, names: list[str]) -> set[str]:
-    cells = [cell.casefold() for cell in table.texts(column)]
-    for row, cell in enumerate(cells):
-        if cell not in _YES + _NO:
-            raise table.error(row, f"column '{table.titles[column]}' holds {cell[:40]!r}, but must be 0 or 1")
-    return {name for name, cell in zip(names, cells, strict=True) if cell in _YES}
+    """The sequences marked in a column. One with no mark at all, such as remarks or lengths, is no attribute."""
+    cells = table.texts(column)
+    marks = [_mark(cell) for cell in cells]
+    if None in marks and any(cell and mark is not None for cell, mark in zip(cells, marks, strict=True)):
+        row = marks.index(None)
+        raise table.error(row, f"column '{table.titles[column]}' holds {cells[row][:40]!r}, but must be 0 or 1")
+    return {name for name, mark in zip(names, marks, strict=True) if mark}
+
+
+def _mark(cell: str) -> bool | None:
+    try:
+        return {0.0: False, 1.0: True}.get(float(cell.replace(",", ".")))
+    except ValueError:
+        return True if cell.casefold() in _YES else False if cell.casefold() in _NO else None
