@@ -7,7 +7,7 @@ import numpy as np
 from keepsight.errors import InputError
 from keepsight.tracking.inputs import plain
 
-_REWARD = 0.3  # the gain for looking as alike as a true match; one that looks like a stranger loses twice this
+REWARD = 0.4  # the gain for looking as alike as a true match; one that looks like a stranger loses twice this
 _LOOK_GAIN = 0.1  # how far one detection moves a track's look
 _MEMORY = 0.98  # of the similarity statistics, per frame
 
@@ -34,20 +34,20 @@ class Appearance:
 
     def gains(self, serials: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """What each track, given by its serial number, gains by its likeness to each detection."""
-        similarity = self._looks_of(serials, vectors.shape[1]) @ vectors.T
+        similarity, known = _compare(self._looks_of(serials, vectors.shape[1]), vectors)
         (same, same_variance), (other, other_variance) = _moments(self._same), _moments(self._other)
         gap = max(same - other, 1e-3)
         trust = gap**2 / (gap**2 + same_variance + other_variance)
-        return np.where(similarity == 0, 0, _REWARD * trust * np.clip(1 + 3 * (similarity - same) / gap, -2, 1))
+        return known * REWARD * trust * np.clip(1 + 3 * (similarity - same) / gap, -2, 1)
 
     def learn(self, tracks: np.ndarray, vectors: np.ndarray) -> None:
         """Take in the embeddings of the detections that the live `tracks` have just taken."""
         looks = self._looks_of(tracks["serial"], vectors.shape[1])
         matched = np.flatnonzero(tracks["misses"] == 0)
         taken = vectors[tracks["detection"]["index"][matched]]
-        similarity, own = looks[matched] @ taken.T, np.eye(len(matched), dtype=bool)
-        self._same = _noted(self._same, similarity[own])
-        self._other = _noted(self._other, similarity[~own])
+        (similarity, known), own = _compare(looks[matched], taken), np.eye(len(matched), dtype=bool)
+        self._same = _noted(self._same, similarity[known & own])
+        self._other = _noted(self._other, similarity[known & ~own])
         share = np.maximum(1 / tracks["motion"]["hits"][matched], _LOOK_GAIN)[:, None]
         looks[matched] = _unit((1 - share) * looks[matched] + share * taken)
         self._serials, self._looks = tracks["serial"].copy(), looks
@@ -64,8 +64,12 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
-def _noted(sums: np.ndarray, similarities: np.ndarray) -> np.ndarray:
-    known = similarities[similarities != 0]
+def _compare(looks: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All cosine similarities, and for which pairs both sides have an embedding."""
+    return looks @ vectors.T, np.outer(looks.any(axis=1), vectors.any(axis=1))
+
+
+def _noted(sums: np.ndarray, known: np.ndarray) -> np.ndarray:
     return sums * _MEMORY + [len(known), known.sum(), known @ known] if len(known) else sums
 
 

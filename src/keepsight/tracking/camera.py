@@ -51,6 +51,11 @@ def shift(track: Record, x: float, y: float) -> None:
 @helper
 def follow_drift(scene: Record, tracks: np.ndarray, found: np.ndarray) -> None:
     """Move the unmatched tracks by the error that the matched ones have in common."""
+    unmatched = False
+    for place in range(scene.count):
+        unmatched |= tracks[place].misses > 0
+    if not unmatched:
+        return
     x, y = _common_error(scene, tracks, found, X), _common_error(scene, tracks, found, Y)
     for place in range(scene.count):
         track = tracks[place]

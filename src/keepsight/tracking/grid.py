@@ -39,6 +39,11 @@ def make_grid(points: np.ndarray) -> Grid:
     cells = np.empty(count + 1, np.int64)
     for cell in range(len(starts)):
         starts[cell] = 0
+    if side == 1:
+        starts[1] = count
+        for point in range(count):
+            order[point] = point
+        return Grid(points, order, starts, cells, side, left, top, 0.0, 0.0)
     for point in range(count):
         row, column = _cell((points[point, 1] - top) * per_y, side), _cell((points[point, 0] - left) * per_x, side)
         cells[point] = row * side + column

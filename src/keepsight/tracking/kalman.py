@@ -14,15 +14,17 @@ FILTER = np.dtype(
     align=True,
 )
 
+_inlined = kernel(fastmath={"arcp", "contract"}, forceinline=True)
 
-@kernel
+
+@_inlined
 def start(state: Record, position: float, position_var: float, velocity_var: float) -> None:
     """Begin at a measured position, with an unknown velocity around zero."""
     state.position, state.velocity = position, 0.0
     state.position_var, state.covariance, state.velocity_var = position_var, 0.0, velocity_var
 
 
-@kernel
+@_inlined
 def predict(state: Record, step: float, noise: float) -> None:
     """Advance by ``step`` under white acceleration: the velocity's variance grows by ``noise`` per unit of time."""
     state.position += step * state.velocity
@@ -31,7 +33,7 @@ def predict(state: Record, step: float, noise: float) -> None:
     state.velocity_var += step * noise
 
 
-@kernel
+@_inlined
 def correct(state: Record, position: float, variance: float) -> float:
     """Take in a position measured with ``variance``, and return the innovation: measured minus predicted."""
     innovation = position - state.position
@@ -45,7 +47,7 @@ def correct(state: Record, position: float, variance: float) -> float:
     return innovation
 
 
-@kernel
+@_inlined
 def look_back(state: Record, step: float, predicted: Record, smoothed: Record) -> None:
     """Improve a position and velocity by the `smoothed` ones a `step` later, for which `state` had `predicted`."""
     position, velocity = smoothed.position - predicted.position, smoothed.velocity - predicted.velocity

@@ -163,7 +163,7 @@ def _take(scene: Record, track: Record, detection: Record) -> None:
     filtered, variance = box_of(track.motion), variance_of(detection.confidence)
     for axis in range(2):
         trust = 1 / (1 + variance * (scene.noise.jitter[axis] / TRUSTED_JITTER) ** 2)
-        for edge in (axis, axis + 2):
-            track.offset[edge] = trust * (detection.box[edge] - filtered[edge])
+        track.offset[axis] = trust * (detection.box[axis] - filtered[axis])
+        track.offset[axis + 2] = trust * (detection.box[axis + 2] - filtered[axis + 2])
         scene.field[axis] = min(scene.field[axis], detection.box[axis])
         scene.field[axis + 2] = max(scene.field[axis + 2], detection.box[axis + 2])

@@ -14,12 +14,11 @@ from keepsight.tracking.results import reported_box, table_of
 from keepsight.tracking.scores import confidence_of, note_score
 from keepsight.tracking.state import DETECTION, is_followed
 
-INVALID = -1
 _LEAST_SCORE = 0.0999  # weaker detections are ignored
 _LEAST_SIZE = 1e-6
 
 
-@kernel
+@kernel(nogil=False)  # a frame takes microseconds: less than handing the lock to another thread and back
 def update(
     scenes: np.ndarray, tracks: np.ndarray, boxes: np.ndarray, time: float, likeness: np.ndarray
 ) -> tuple[np.ndarray, int]:
@@ -29,7 +28,7 @@ def update(
     """
     scene = scenes[0]
     if not is_valid(boxes):
-        return np.empty((0, 8), np.float64), INVALID
+        return np.empty((0, 8), np.float64), -1
     _predict(scene, tracks, time)
     if not scene.running:
         scene.detected = time

@@ -84,7 +84,7 @@ class Tracker:
             self._tracks = np.concatenate([self._live, np.zeros(self._count + 2 * len(found), TRACK)], dtype=TRACK)
         likeness = _NOTHING if vectors is None else self._appearance.gains(self._live["serial"], vectors)
         table, count = step.update(self._scene, self._tracks, found, time, likeness)
-        if count == step.INVALID:
+        if count < 0:
             inputs.check(found)
         self._count = count
         self._tick(time)
