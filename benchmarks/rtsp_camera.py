@@ -66,7 +66,7 @@ class Camera:
     def _publish(self, film):
         with suppress(av.FFmpegError), av.open(self.url, "w", "rtsp", options={"rtsp_transport": "tcp"}) as output:
             stream = output.add_stream("libx264", FPS, {"preset": "ultrafast", "tune": "zerolatency", "g": "10"})
-            stream.height, stream.width = film(0).shape[:2]
+            stream.codec_context.height, stream.codec_context.width = film(0).shape[:2]
             began = time.monotonic()
             while not self._stopped.wait(began + self.sent / FPS - time.monotonic()):
                 frame = av.VideoFrame.from_ndarray(film(self.sent), "bgr24")

@@ -96,3 +96,10 @@ def test_a_cut_short_matroska_file_is_not_silent(awkward, tmp_path):
 def test_start_keeps_numbers_and_times(awkward):
     first = next(iter(VideoReader(awkward / "plain.mp4", start=1.0)))
     assert (first.number, first.time) == (11, 1.0)
+
+
+def test_tags_that_are_not_utf8_do_no_harm(awkward, tmp_path):
+    (tmp_path / "old.mp4").write_bytes(
+        (awkward / "plain.mp4").read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler")
+    )
+    assert len(list(VideoReader(tmp_path / "old.mp4"))) == 30

@@ -20,7 +20,9 @@ def pitch_and_length(path):
         stream = container.streams.audio[0]
         sound = np.concatenate([part.to_ndarray()[0] for part in container.decode(stream)])
         assert stream.codec_context.name == "aac"
-        return np.abs(np.fft.rfft(sound)).argmax() * stream.rate / len(sound), len(sound) / stream.rate
+        return np.abs(np.fft.rfft(sound)).argmax() * stream.codec_context.rate / len(sound), len(
+            sound
+        ) / stream.codec_context.rate
 
 
 @pytest.mark.parametrize("name", ["vfr.mp4", "odd_size.mp4", "hevc_10bit.mp4", "rotate_cw90.mp4", "size_change.ts"])

@@ -18,8 +18,8 @@ from keepsight.jobs.sights import Finder, Sight
 from keepsight.jobs.sources import Source
 from keepsight.threads import ahead
 from keepsight.types import Array, Image
+from keepsight.video.decoding import DEFAULT_FPS
 from keepsight.video.frame import Frame
-from keepsight.video.reader import DEFAULT_FPS
 
 if TYPE_CHECKING:
     from keepsight.jobs.naming import Naming

@@ -13,8 +13,9 @@ from av.container import InputContainer
 
 from keepsight.errors import InputError
 from keepsight.video.address import is_camera, without_secrets
+from keepsight.video.decoding import check_pictures, decode, frame_rate, open_input
 from keepsight.video.frame import Frame, Size
-from keepsight.video.reader import Clock, check_pictures, decode, frame_rate
+from keepsight.video.reader import Clock
 
 _TIMEOUT = 8.0
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8.0
@@ -141,7 +142,7 @@ class LiveReader:
 
 def _open_stream(url: str) -> InputContainer:
     options = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "5"}
-    return av.open(url, options=options, timeout=_TIMEOUT, metadata_errors="ignore")
+    return open_input(url, options=options, timeout=_TIMEOUT)
 
 
 def _open_camera(address: str) -> InputContainer:

@@ -8,80 +8,22 @@ from pathlib import Path
 from typing import Any
 
 import av
-from av.container import InputContainer
 
-from keepsight import limits
 from keepsight.errors import InputError
 from keepsight.files import visible
 from keepsight.threads import ahead
+from keepsight.video.decoding import DEFAULT_FPS, Picture, decode, frame_rate, open_file
 from keepsight.video.frame import Frame, Orientation, Size
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
-DEFAULT_FPS = 30.0
-"""For images and detections, which carry no times."""
 _SHORT = 1500
+"""Frames up to which decoding is a surer way to sample a video than seeking."""
 
 log = logging.getLogger("keepsight")
-
-Picture = tuple[av.VideoFrame, Orientation, float | None]
-"""A decoded picture, how to display it, and its stored time."""
 
 
 def images_in(folder: Path) -> list[Path]:
     return [path for path in visible(folder) if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file()]
-
-
-def open_file(path: Path) -> InputContainer:
-    """Open a file that has pictures within the size limit, or say why not."""
-    if not path.is_file():
-        raise InputError(f"{path}: no such file; check the path")
-    options = {"pattern_type": "none", "max_pixels": str(limits.FRAME_PIXELS)}
-    try:
-        container = av.open(str(path.resolve()), options=options, metadata_errors="ignore")
-    except av.FFmpegError as error:
-        why = "it is not a video, or its recording was cut off before the index was written"
-        why = "it is empty" if path.stat().st_size == 0 else why
-        if isinstance(error, OSError):
-            raise InputError(f"{path} cannot be read: {error.strerror}; check its permissions") from error
-        raise InputError(f"{path} cannot be read: {why}; use a complete copy of the video") from error
-    try:
-        check_pictures(container, str(path))
-    except InputError:
-        container.close()
-        raise
-    return container
-
-
-def check_pictures(container: InputContainer, name: str) -> None:
-    stream: Any = container.streams.best("video")
-    if stream is None or container.format.name == "tty" or stream.disposition & av.stream.Disposition.attached_pic:
-        raise InputError(f"{name} has no video in it, only sound or text; give a video or a folder of images")
-    if stream.codec_context is None:
-        raise InputError(f"{name} uses a codec that FFmpeg cannot decode; convert it to H.264")
-    if stream.width * stream.height > limits.FRAME_PIXELS:
-        raise InputError(f"{name} is {stream.width} x {stream.height}, above the limit of 8192 x 8192; scale it down")
-
-
-def decode(container: InputContainer, damaged: Callable[[], None]) -> Iterator[Picture]:
-    """A container's pictures. A packet that cannot be decoded is reported and passed over."""
-    stream: Any = container.streams.best("video")
-    stream.codec_context.options = {"max_pixels": str(limits.FRAME_PIXELS)}
-    orientation = None
-    for packet in container.demux(stream):
-        try:
-            pictures = packet.decode()
-        except av.FFmpegError:
-            damaged()
-            continue
-        for picture in pictures:
-            orientation = orientation or Orientation.of(picture, float(stream.sample_aspect_ratio or 1))
-            yield picture, orientation, picture.time
-
-
-def frame_rate(container: InputContainer) -> float:
-    stream: Any = container.streams.best("video")
-    counted = stream.average_rate if stream.frames else None  # with no index, the average is only a placeholder
-    return float(counted or stream.guessed_rate or DEFAULT_FPS)
 
 
 class Clock:

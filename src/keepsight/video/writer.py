@@ -11,6 +11,7 @@ import av
 
 from keepsight.threads import thread_limit
 from keepsight.types import Image
+from keepsight.video.decoding import open_file
 from keepsight.video.frame import Frame, Size, fit
 
 _TICKS = 90_000
@@ -38,7 +39,7 @@ class VideoWriter:
             flags = {"movflags": "empty_moov+default_base_moof", "frag_duration": "1000000", "flush_packets": "1"}
         self._container = av.open(str(path.resolve()), "w", "mp4", options=flags)
         self._stream: Any = self._container.add_stream("libx264", Fraction(fps).limit_denominator(1001))
-        self._stream.options = {"preset": "ultrafast", "crf": "25", "g": str(max(1, round(2 * fps)))}
+        self._stream.codec_context.options = {"preset": "ultrafast", "crf": "25", "g": str(max(1, round(2 * fps)))}
         self._stream.time_base = self._stream.codec_context.time_base = Fraction(1, _TICKS)
         self._stream.codec_context.thread_count = 1 if live else thread_limit()
         self._stream.codec_context.thread_type = "FRAME"
@@ -63,8 +64,9 @@ class VideoWriter:
             picture = frame.planes(self.size or video_size(frame.size))[0]
         if self.size is None:
             self.size, self._start = (picture.width, picture.height), time
-            self._stream.width, self._stream.height, self._stream.pix_fmt = *self.size, "yuv420p"
-            self._stream.codec_context.colorspace = picture.colorspace or 2  # 0 would claim RGB; 2 is "unspecified"
+            codec = self._stream.codec_context
+            codec.width, codec.height, codec.pix_fmt = *self.size, "yuv420p"
+            codec.colorspace = picture.colorspace or 2  # 0 would claim RGB; 2 is "unspecified"
         self._tick = max(self._tick + 1, round((time - self._start) * _TICKS))
         picture.pts, picture.time_base = self._tick, Fraction(1, _TICKS)
         if self._pending:
@@ -95,7 +97,7 @@ class _Sound:
     """Carries a source's sound over: AAC as it is, and anything else encoded to AAC."""
 
     def __init__(self, path: Path, output: Any) -> None:
-        self._source, self._output = av.open(str(path.resolve()), metadata_errors="ignore"), output
+        self._source, self._output = open_file(path), output
         video: Any = self._source.streams.best("video")
         self._origin = float((video.start_time or 0) * video.time_base)
         self._packets: Iterator[Any] = iter(())
