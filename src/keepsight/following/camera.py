@@ -14,8 +14,8 @@ class CameraShift:
         self.previous = self._thumbnail(image)
 
     def _thumbnail(self, image: np.ndarray) -> np.ndarray:
-        """Each pixel is the mean of four of the frame's, so that only a fixed number of them is read."""
-        samples = cv2.resize(image, (2 * THUMBNAIL[0], 2 * THUMBNAIL[1]), interpolation=cv2.INTER_NEAREST)
+        """Each pixel is the mean of four samples, so that only a fixed number of the frame's pixels is read."""
+        samples = cv2.resize(image, (2 * THUMBNAIL[0], 2 * THUMBNAIL[1]))
         samples = samples if samples.ndim == 2 else cv2.cvtColor(samples, cv2.COLOR_BGR2GRAY)
         grey = cv2.resize(samples, THUMBNAIL, interpolation=cv2.INTER_AREA)
         return (grey - np.float32(cv2.mean(grey)[0])) * self.window

@@ -3,7 +3,7 @@
 from keepsight.following.model import Sighting
 
 _LOST, _FOUND, _SURE = 0.5, 0.62, 0.75
-"""The qualities below which a held target is lost, from which a lost one is back, and from which it is fully learned."""
+"""Qualities: a held target is lost below the first; a lost one is back from the second; the third is learned fully."""
 _ELSEWHERE_AT_ONCE, _ELSEWHERE_AT_LAST, _EASING = 0.92, 0.63, 0.01
 """A match further away may be a look-alike, so the bar starts high and falls each frame, while the search goes on."""
 _FAINT = 0.42
@@ -49,7 +49,7 @@ class Judge:
         return self.quality(sighting) > _FAINT * self._strictness
 
     def trust(self, sighting: Sighting) -> float:
-        """The share of the usual rates at which to learn: low for a poor match, lest a creeping occlusion be learned."""
+        """The share of the usual rates at which to learn: low for a poor match, which may be half hidden."""
         return min(max((self.quality(sighting) / self._strictness - _LOST) / (_SURE - _LOST), 0.1), 1)
 
     def held(self, sighting: Sighting) -> None:
