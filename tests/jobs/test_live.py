@@ -92,8 +92,8 @@ def test_what_was_written_before_a_kill_is_readable(camera, tmp_path):
         (folder,) = (tmp_path / "runs").glob("127*")
         wait_for(lambda: (folder / "tracks.csv").read_text().count("\n") > 100)
         process.kill()
-    last = ks.read_run(folder).rows["time"].max()
-    assert list(VideoReader(folder / "video.mp4"))[-1].time > last - 2.5
+    tracked = ks.read_run(folder).rows["frame"].max()
+    assert len(list(VideoReader(folder / "video.mp4"))) > tracked - 2.5 * FPS > 0
 
 
 def test_files_are_rotated(camera, tmp_path, monkeypatch):

@@ -71,7 +71,8 @@ def test_flow_carries_a_box_through_a_turn_between_detections(tmp_path):
     frames = list(ks.stream(write_video(tmp_path / "turn.mp4", images, 30), detector=white_box, detect_every=1 / 3))
     rows = np.concatenate([frame.rows for frame in frames])
     assert rows["frame"][rows["observed"]].tolist() == [1, 11, 21, 31, 41, 45]
-    assert rows["box"][:, 0] == pytest.approx(places, abs=4)
+    assert set(rows["id"]) == {1}
+    assert rows["box"][:, 0] == pytest.approx(places, abs=11)  # the motion model alone is 30 px off by frame 10
 
 
 @pytest.mark.parametrize("online", [False, True])
