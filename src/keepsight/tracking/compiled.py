@@ -9,7 +9,8 @@ from keepsight.jit import Function
 Record = Any
 """One element of a structured array. Compiled code reads and writes its fields as attributes."""
 
-_OPTIONS = {"error_model": "numpy", "fastmath": {"arcp", "contract", "nsz", "reassoc"}, "no_cfunc_wrapper": True}
+# No "reassoc" or "nnan": they would fold the tests for NaN away.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"arcp", "contract", "nsz"}, "no_cfunc_wrapper": True}
 
 
 def helper(function: Function) -> Function:
