@@ -106,3 +106,11 @@ def test_a_large_crop_is_stored_small():
     assert decode_crop(encode_crop(np.zeros((2000, 1000, 3), np.uint8))).shape == (512, 256, 3)
     with pytest.raises(InputError, match="damaged"):
         decode_crop(b"not a picture")
+
+
+def test_a_damaged_schema_is_one_clear_error(tmp_path):
+    with open_gallery(path := tmp_path / "g", create=True):
+        pass
+    path.write_bytes(path.read_bytes().replace(b"CREATE TABLE", b"CREATE \xaeABLE"))
+    with pytest.raises(InputError, match="damaged"), open_gallery(path):
+        pass

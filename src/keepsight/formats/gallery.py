@@ -73,8 +73,8 @@ def open_gallery(path: Path, *, write: bool = False, create: bool = False) -> It
             database.execute("COMMIT")
     except sqlite3.OperationalError as error:
         raise InputError(f"cannot use {path} ({error}): check its permissions, the disk, and other writers") from error
-    except sqlite3.DatabaseError as error:
-        raise InputError(f"{path} is damaged or not a gallery ({error}): check the path, or restore it") from error
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is damaged or not a gallery: check the path, or restore it") from error
 
 
 def _check_format(database: sqlite3.Connection, path: Path, create: bool) -> None:

@@ -24,7 +24,7 @@ RELEASE = 0.55
 PROMPT = 0.1
 """Seconds between matches that are brought forward."""
 
-_BACK_OFF, _SURPRISING_COSINE = 0.3, 0.7
+_BACK_OFF, _YOUNG_SECONDS, _SURPRISING_COSINE = 0.3, 3.0, 0.7
 
 
 class Match(NamedTuple):
@@ -95,8 +95,10 @@ class TrackState:
 
         The longer a track has gone without a surprise, the less often it is matched, down to a Locked one's rate.
         """
-        settled = min(_BACK_OFF * (self.last_match_time - self.surprise_time), State.Locked.value)
-        wait = State.Unknown.value if self.suspicion.raised else max(self.state.value, settled)
+        age = self.last_match_time - self.surprise_time if self.votes else 0.0
+        wait = min(max(self.state.value, _BACK_OFF * age), max(State.Candidate.value, age), State.Locked.value)
+        if self.suspicion.raised or (self.urgent and age < _YOUNG_SECONDS):
+            wait = State.Unknown.value
         return not 0 <= time - self.last_match_time < wait - 1e-3
 
     def vote_for(self, nearest: Match) -> Match:

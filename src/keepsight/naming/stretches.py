@@ -89,7 +89,8 @@ def _convincing(scores: Array, matches: Array, start: int) -> bool:
 def _spread(matches: Array, labels: Array, start: int, stop: int, name: int) -> None:
     """Carry a name over the poor views around a sure stretch, for as long as it is plainly the same body."""
     times = matches["time"]
-    limit = _SPREAD * (times[stop - 1] - times[start] + State.Unknown.value)
+    held = min(times[min(stop, len(times) - 1)] - times[stop - 1], State.Locked.value)
+    limit = _SPREAD * (times[stop - 1] - times[start] + max(held, State.Unknown.value))
     for edge, step in ((start, -1), (stop - 1, 1)):
         index = edge + step
         while 0 <= index < len(labels) and labels[index] < 0 and abs(times[index] - times[edge]) <= limit:
