@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,3 +43,13 @@ def examples():
 @pytest.fixture(scope="session")
 def awkward():
     return ROOT / "tests" / "data" / "awkward"
+
+
+@pytest.fixture(scope="session")
+def ultralytics(tmp_path_factory):
+    """The package, kept from going online."""
+    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
+    os.environ["YOLO_CONFIG_DIR"] = str(tmp_path_factory.mktemp("ultralytics"))
+    module = pytest.importorskip("ultralytics")
+    module.settings.update(sync=False)
+    return module

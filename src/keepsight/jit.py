@@ -1,6 +1,8 @@
 """Numba as the project uses it: cached on disk, releasing the GIL, and saying when it compiles."""
 
+import importlib
 import logging
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, overload
 
@@ -24,7 +26,19 @@ class _Announcer(event.Listener):
         pass
 
 
+def _load_array_maths() -> None:
+    """Numba would import SciPy's BLAS with this module, which takes 0.2 s of every start, to speed up np.correlate."""
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = cast(Any, None)
+        try:
+            importlib.import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
+
+
 event.register("numba:compile", _Announcer())
+_load_array_maths()
 
 
 @overload

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import tracemalloc
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -60,6 +61,32 @@ def test_the_box_is_one_track_at_its_true_place(awkward, name, detector):
     assert set(rows["id"]) == {1}
     assert len(rows) == len(list(VideoReader(awkward / name)))
     assert rows["box"][:, 0] == pytest.approx(10 + 40 * rows["time"], abs=2)
+
+
+@pytest.mark.parametrize("detector", [white_box, "motion"])
+def test_a_change_of_size_ends_tracks_and_keeps_each_frames_pixels(awkward, detector):
+    rows = ks.track(awkward / "size_change.ts", detector=detector).rows
+    assert rows["id"].tolist() == [1] * 15 + [2] * 15
+    assert rows["box"][:, 0] == pytest.approx(10 + 4 * np.arange(30), abs=2)
+
+
+def test_an_ultralytics_result_is_taken_as_it_is(awkward, ultralytics):
+    import torch
+    from ultralytics.engine.results import Results
+
+    def model(image):
+        boxes = torch.tensor([[*white_box(image)[0], 1]])
+        return [Results(image, "", model.names, boxes)]
+
+    model.names = {0: "fly", 1: "box"}
+    assert ks.track(awkward / "plain.mp4", detector=model).result["classes"] == {"box": 1}
+
+
+def test_a_run_of_format_1_opens_whole(cli, tmp_path):
+    run = ks.read_run(shutil.copytree(Path(__file__).parents[1] / "data/format-1/run", tmp_path / "run"))
+    assert (run.info["format_version"], run.classes, len(run.rows)) == (1, ["mouse"], 30)
+    assert run.rows["box"][-1] == pytest.approx([126, 20, 146, 40], abs=1)
+    assert cli("summary", run.folder, "--json").json["total"]["distance"] == pytest.approx(116, abs=2)
 
 
 def test_flow_carries_a_box_through_a_turn_between_detections(tmp_path):

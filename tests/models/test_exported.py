@@ -1,7 +1,5 @@
 """Real exports of each architecture, with random weights, against the framework's own answer."""
 
-import os
-
 import cv2
 import numpy as np
 import pytest
@@ -17,15 +15,6 @@ SIDE = 160
 @pytest.fixture(scope="module")
 def image(examples):
     return cv2.resize(cv2.imread(str(examples / "photos/Chelsea/1.jpg")), (2 * SIDE, SIDE + 32))
-
-
-@pytest.fixture(scope="module")
-def ultralytics(tmp_path_factory):
-    os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
-    os.environ["YOLO_CONFIG_DIR"] = str(tmp_path_factory.mktemp("ultralytics"))
-    module = pytest.importorskip("ultralytics")
-    module.settings.update(sync=False)
-    return module
 
 
 def awaken(model, image):

@@ -21,7 +21,7 @@ from keepsight.motion.check import check
 from keepsight.video.reader import VideoReader
 from keepsight.video.writer import VideoWriter
 
-FORMAT_1 = Path(__file__).parents[1] / "data" / "routine-format-1.toml"
+FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1" / "routine.toml"
 ORDER = ["right", "squat", "kick", "left"]
 
 

@@ -110,4 +110,8 @@ def _summary(run: "Run") -> str:
     result, seconds = run.result, run.info["seconds"]["total"]
     kinds = ", ".join(f"{count} {name}" for name, count in list(result["classes"].items())[:6])
     found = f"{result['tracks']} track{'s' * (result['tracks'] != 1)} ({kinds})" if kinds else "nothing found"
-    return f"{found} in {result['frames']} frames, at {result['frames'] / max(seconds, 1e-3):.0f} frames/s"
+    line = f"{found} in {result['frames']} frames, at {result['frames'] / max(seconds, 1e-3):.0f} frames/s"
+    if "naming" not in result:
+        return line
+    named = [f"{each['name']} for {each['seconds']:.1f} s" for each in result["seen"] if each["name"]]
+    return f"{line}; named {', '.join(named[:8]) or 'nobody'}{' and others' * (len(named) > 8)}"

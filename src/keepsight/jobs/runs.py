@@ -78,6 +78,8 @@ def make_run(
     if temporary := folder is None:
         folder = Path(tempfile.mkdtemp(prefix="keepsight-")) / "run"
     assert folder is not None
+    if folder.parent.is_file():
+        raise InputError(f"{folder.parent} is a file: give --out a folder")
     if live:
         folder = folder.with_name(f"{folder.name}-{datetime.now():%Y%m%d-%H%M%S}")
     elif (earlier := _earlier_run(folder, info, overwrite)) is not None:

@@ -47,8 +47,9 @@ class MotionDetector:
 
     def detect(self, resized: Image, size: Size) -> Array:
         """Detect on an image that is at its `input_size` already, and give boxes for the original `size`."""
-        if self._background.shape != resized.shape:
-            self.prime([resized])
+        if self._background.shape != resized.shape:  # after a change of size, the old view may still serve
+            before = cv2.convertScaleAbs(self._background) if self._background.size else resized
+            self.prime([cv2.resize(before, resized.shape[1::-1])])
         image = cv2.blur(resized, (3, 3))
         self._background *= np.median((image[::12, ::12] + 1.0) / (self._background[::12, ::12] + 1))  # exposure
         background = self._aligned(image)

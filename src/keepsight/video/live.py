@@ -80,9 +80,10 @@ class LiveReader:
         try:
             container = _open_camera(self._address) if is_camera(self._address) else _open_stream(self._address)
         except (av.FFmpegError, OSError) as error:  # its own text and its traceback would show the password
-            raise InputError(
-                f"{self.label} cannot be opened ({error.strerror}): check the address, any password, and that it is on"
-            ) from None
+            what, check = self.label, "the address, any password, and that it is on"
+            if is_camera(self._address):
+                what, check = f"camera {self.label}", "its number, from 0, and that no other program is using it"
+            raise InputError(f"{what} cannot be opened ({error.strerror}): check {check}") from None
         check_pictures(container, self.label)
         return container
 
