@@ -36,3 +36,9 @@ def test_spooled_rows_return_to_their_frames(tmp_path_factory, counts):
         firsts = [chunk["frame"][0] for chunk in spool.chunks()]
         assert all(a["frame"][-1] < first for a, first in zip(spool.chunks(), firsts[1:], strict=False))
         assert [len(rows) for _, rows in with_rows(frames, spool.chunks())] == counts
+
+
+def test_a_name_typed_in_another_case_is_the_same_individual(tmp_path):
+    (tmp_path / "tracks.csv").write_text(HEADER + "1,0,1,cat,Tom,0,0,9,9,1,1,1\n2,1,1,Cat,tom,0,0,9,9,1,1,TRUE\n")
+    tracks = read_tracks(tmp_path / "tracks.csv")
+    assert (tracks.names, tracks.classes, tracks.rows["name"].tolist()) == (["Tom"], ["cat"], [0, 0])

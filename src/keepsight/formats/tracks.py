@@ -15,6 +15,9 @@ from keepsight.types import ROW, Array
 COLUMNS = ("frame", "time", "id", "class", "name", "left", "top", "width", "height", "score", "name_score", "observed")
 HEADER = ",".join(COLUMNS) + "\n"
 
+_Numbering = dict[str, tuple[int, str]]
+"""The index and first spelling of each class or name. Letter case does not tell them apart."""
+
 
 class Tracks(NamedTuple):
     """Rows, with the lists that their `class_id` and `name` index."""
@@ -52,13 +55,14 @@ def mot_lines(rows: Array) -> str:
 
 def read_tracks(*paths: Path) -> Tracks:
     """Read a tracks.csv, or the several of a live run, in frame order."""
-    classes: dict[str, int] = {}
-    names = {"": -1}
+    classes: _Numbering = {}
+    names = {"": (-1, "")}
     rows = np.concatenate([_read_rows(path, classes, names) for path in paths], dtype=ROW)
-    return Tracks(rows[np.argsort(rows["frame"], kind="stable")], list(classes), list(names)[1:])
+    spellings = ([text for index, text in known.values() if index >= 0] for known in (classes, names))
+    return Tracks(rows[np.argsort(rows["frame"], kind="stable")], *spellings)
 
 
-def _read_rows(path: Path, classes: dict[str, int], names: dict[str, int]) -> Array:
+def _read_rows(path: Path, classes: _Numbering, names: _Numbering) -> Array:
     """One file's rows. New classes and names are added to the dictionaries."""
     table = read_table(path, COLUMNS)
     rows = np.zeros(len(table), ROW)
@@ -67,8 +71,8 @@ def _read_rows(path: Path, classes: dict[str, int], names: dict[str, int]) -> Ar
     rows["time"], rows["score"], rows["name_score"] = values[:, 2], values[:, 7], values[:, 8]
     rows["box"] = np.hstack([values[:, 3:5], values[:, 3:5] + values[:, 5:7]])
     rows["observed"] = [cell.lower() not in ("0", "0.0", "false", "no") for cell in table.texts("observed")]
-    rows["class_id"] = [classes.setdefault(text, len(classes)) for text in table.texts("class")]
-    rows["name"] = [names.setdefault(text, len(names) - 1) for text in table.texts("name")]
+    rows["class_id"] = [classes.setdefault(text.casefold(), (len(classes), text))[0] for text in table.texts("class")]
+    rows["name"] = [names.setdefault(text.casefold(), (len(names) - 1, text))[0] for text in table.texts("name")]
     return rows
 
 
