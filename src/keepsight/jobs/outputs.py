@@ -41,6 +41,7 @@ class Outputs:
         self.annotator = Annotator(classes, names)
         self._buffer = bytearray()
         self._part = 0
+        self._video: VideoWriter | None = None
         self.videos: list[dict[str, str | float]] = []
         """Each video's `file`, and the time in the run at which it starts."""
         self._open()
@@ -78,7 +79,7 @@ class Outputs:
     def _open(self) -> None:
         self._part += 1
         self._files = ExitStack()
-        self._video: VideoWriter | None = None
+        self._video = None
         self._csv, self._mot = (
             self._files.enter_context(self._path(name).open("w", encoding="utf-8", newline=""))
             for name in ("tracks.csv", "mot.txt")

@@ -92,7 +92,7 @@ class MotionDetector:
                 core = body & (contrast[around][inner] >= 0.45 * strength)
                 x, y, width, height = cv2.boundingRect(core.view(np.uint8))
                 x, y = x + around[1].start + inner[1].start, y + around[0].start + inner[0].start
-                yield x, y, x + width, y + height, strength, np.count_nonzero(body)
+                yield x, y, x + width, y + height, strength, int(body.sum())
 
 
 def _grey(image: Image) -> Image:
