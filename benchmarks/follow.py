@@ -112,12 +112,12 @@ def compare(methods, sequences, _):
         print(f"{name:18} precision {precision:.3f}  AUC {auc:.3f}  {difference}  {counts}  ROC {roc:.3f}", flush=True)
 
 
-def seconds(tracker, frames, box):
-    """The time of each update."""
+def seconds(tracker, frames, box, fresh=True):
+    """The time of each update. A `fresh` frame has just been written, as by a decoder, which empties the caches."""
     tracker.init(frames[0], [round(value) for value in box])
     times = []
     for frame in frames[1:]:
-        frame = frame.copy()  # as fresh from a decoder
+        frame = frame.copy() if fresh else frame
         start = time.perf_counter()
         tracker.update(frame)
         times.append(time.perf_counter() - start)
@@ -145,9 +145,9 @@ def sizes(sequences, options):
         padded = [np.pad(frame, [*more, (0, 0)], "symmetric") for frame in frames[:15]]
         enlarged = [cv2.resize(frame, None, fx=scale, fy=scale) for frame in frames[:15]]
         for method in options.methods:
-            same = np.median(seconds(Follower(method), padded, truth[0])) * 1000
-            grown = np.median(seconds(Follower(method), enlarged, truth[0] * scale)) * 1000
-            print(f"{len(padded[0]):4}p {method:9} {same:.2f} ms; with the target enlarged too, {grown:.2f} ms")
+            cases = ((padded, truth[0], False), (padded, truth[0], True), (enlarged, truth[0] * scale, True))
+            times = (np.median(seconds(Follower(method), *case)) * 1000 for case in cases)
+            print(f"{len(padded[0]):4}p {method:9}", "{:.2f} ms; fresh {:.2f}; target enlarged {:.2f}".format(*times))
 
 
 if __name__ == "__main__":
