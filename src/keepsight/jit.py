@@ -3,7 +3,10 @@
 import importlib
 import logging
 import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
@@ -26,6 +29,18 @@ class _Announcer(event.Listener):
         pass
 
 
+def drop_stale_code(package: Path) -> None:
+    """Delete compiled code that is older than any source file, as after an edit or a `git pull`.
+
+    Numba looks only at a function's own file, and would go on using the old form of whatever it calls in others.
+    """
+    newest = max(path.stat().st_mtime for path in package.rglob("*.py"))
+    for index in package.rglob("*.nbi"):
+        with suppress(OSError):  # another process was first, or the install is read-only and so not edited
+            if index.stat().st_mtime < newest <= time.time():
+                index.unlink()
+
+
 def _load_array_maths() -> None:
     """Numba would import SciPy's BLAS with this module, which takes 0.2 s of every start, to speed up np.correlate."""
     blas = "scipy.linalg.cython_blas"
@@ -39,6 +54,7 @@ def _load_array_maths() -> None:
 
 event.register("numba:compile", _Announcer())
 _load_array_maths()
+drop_stale_code(Path(__file__).parent)
 
 
 @overload

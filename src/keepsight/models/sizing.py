@@ -28,6 +28,8 @@ _SEARCHING_SIDE = 576
 """For when nothing is found."""
 _OBJECT_SIDE = 40
 """The smaller objects should be about this many input pixels across, as the side of a square of their area."""
+_CLOSE_UP = 200
+"""Only objects that need no more input than this are looked for at less than the usual side."""
 _MOST_ENLARGEMENT = 1.25
 _SURVEY_SECONDS = 8.0
 
@@ -69,9 +71,11 @@ class AutoSize:
             found = found[np.isin(found[:, 5], list(self._classes))]
         sides = np.sqrt(np.prod(found[:, 2:4] - found[:, :2], axis=1))
         need = _OBJECT_SIDE * math.sqrt(math.prod(size)) / max(1.0, np.quantile(sides, 0.25)) if len(found) else 0.0
+        if need > _CLOSE_UP:  # too small an input would hide the very objects that call for a larger one
+            need = max(need, _USUAL_SIDE)
         if survey:
             self._survey_need = need
         self._needs.append(need or _SEARCHING_SIDE)
         wanted = max(self._survey_need, median(self._needs))
-        if not 0.88 < wanted / self.side < 1.12:  # a change of size moves every box a little, so changes are rare
+        if not 0.89 < wanted / self.side < 1.12:  # a change of size moves every box a little, so changes are rare
             self.side = min(_SIDES, key=lambda side: abs(side - wanted))

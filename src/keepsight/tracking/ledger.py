@@ -14,6 +14,7 @@ from keepsight.types import Array
 REAL_CONFIDENCE = 0.16  # a detection is evidence of a real object by how far its confidence is above this
 REAL_EVIDENCE = 1.2  # a track with less is a flicker; a detection counts in full at 10 frames a second
 KEPT_SECONDS = 2.0  # unless it has sure scores for this long
+KEPT_SHARE = 0.3  # and for this share of its life: in a long video, any poster gathers a few
 
 _END = np.dtype([("frame", "i8"), ("shot", "i8"), ("time", "f8"), ("measured", "f8", 4), ("score", "f8")], align=True)
 ENTRY = np.dtype(
@@ -60,4 +61,7 @@ def enter(nodes: np.ndarray, start: int, stop: int, entries: np.ndarray, count: 
 def are_real(entries: Array, shot_seconds: Array) -> Array:
     """Which tracks are more than flickers. Less is asked of a track whose whole shot lasts under three seconds."""
     share = np.minimum(shot_seconds[entries["first"]["shot"]] / 3, 1)
-    return (entries["evidence"] >= REAL_EVIDENCE * share) | (entries["sure"] >= KEPT_SECONDS * share)
+    life = entries["last"]["time"] - entries["first"]["time"]
+    return (entries["evidence"] >= REAL_EVIDENCE * share) | (
+        entries["sure"] >= np.maximum(KEPT_SECONDS * share, KEPT_SHARE * life)
+    )
