@@ -46,3 +46,21 @@ def test_a_nudge_of_the_camera_is_no_object():
     for step in range(5):
         found = detector(np.roll(arena((100, 100), seed=step), 4 * (step > 1), axis=1))
     assert np.array(centres(found)) == pytest.approx(np.array([[104, 100]]), abs=2)
+
+
+def test_mice_that_touch_stay_two():
+    detector = MotionDetector()
+    detector.prime([arena(seed=99)])
+    for step in range(40):
+        mice = [(100 + 2 * step, 100), (220 - 2 * step, 113)]
+        found = detector(arena(*mice, seed=step))
+        assert np.array(sorted(centres(found), key=lambda centre: centre[1])) == pytest.approx(np.array(mice), abs=4)
+
+
+def test_one_larger_animal_is_not_split():
+    detector = MotionDetector()
+    detector.prime([arena(seed=99)])
+    for step in range(30):
+        rat = [(200, 150), (210, 156), (220, 150)] if step > 15 else []
+        found = detector(arena((40 + step, 50), (40 + step, 100), *rat, seed=step))
+    assert len(centres(found)) == 3

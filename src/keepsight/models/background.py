@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from keepsight.flow import camera_motion, landmarks
+from keepsight.models.huddles import Huddles
 from keepsight.types import Array, Image
 from keepsight.video.frame import Size, fit
 
@@ -29,6 +30,7 @@ class MotionDetector:
         self._background: Array = np.empty(0, np.float32)
         self._noise: Array = np.empty(0, np.float32)
         self._landmarks: Array | None = None
+        self._huddles = Huddles()
 
     def input_size(self, size: Size) -> Size:
         return fit(size, _LONGEST_SIDE)
@@ -79,6 +81,7 @@ class MotionDetector:
 
     def _objects(self, moving: Array, contrast: Array, image: Image, background: Image) -> Iterator[tuple[float, ...]]:
         """Each object's corners, contrast and area."""
+        self._huddles.next_frame()
         reach = np.ones((2 * round(max(moving.shape) / 300) + 1,) * 2, np.uint8)
         for around, blob in _blobs(cv2.morphologyEx(moving, cv2.MORPH_CLOSE, reach)):
             if _is_ghost(blob, image[around], background[around]):
@@ -90,9 +93,10 @@ class MotionDetector:
             for inner, body in _blobs(cv2.morphologyEx(blob.view(np.uint8), cv2.MORPH_OPEN, brush)):
                 strength = np.quantile(contrast[around][inner][body], 0.75)
                 core = body & (contrast[around][inner] >= 0.45 * strength)
-                x, y, width, height = cv2.boundingRect(core.view(np.uint8))
-                x, y = x + around[1].start + inner[1].start, y + around[0].start + inner[0].start
-                yield x, y, x + width, y + height, strength, int(body.sum())
+                corner = around[1].start + inner[1].start, around[0].start + inner[0].start
+                for pixels in self._huddles.split(np.argwhere(core)[:, ::-1] + corner):
+                    x, y, width, height = cv2.boundingRect(pixels.astype(np.int32))
+                    yield x, y, x + width, y + height, strength, len(pixels)
 
 
 def _grey(image: Image) -> Image:
