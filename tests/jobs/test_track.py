@@ -188,6 +188,12 @@ def test_bad_input_gets_one_line(cli, awkward, tmp_path, arguments, cause):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_finding_nothing_says_what_to_try(cli, awkward, tmp_path):
+    ended = cli("track", awkward / "frames_unpadded", "--classes", "mouse", "--out", tmp_path)
+    assert ended.status == 0
+    assert "--detector motion" in ended.err
+
+
 def test_help_imports_nothing_heavy():
     code = "import sys; from keepsight.cli.app import main; main(['track', '-h']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

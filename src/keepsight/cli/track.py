@@ -111,6 +111,8 @@ def _summary(run: "Run") -> str:
     kinds = ", ".join(f"{count} {name}" for name, count in list(result["classes"].items())[:6])
     found = f"{result['tracks']} track{'s' * (result['tracks'] != 1)} ({kinds})" if kinds else "nothing found"
     line = f"{found} in {result['frames']} frames, at {result['frames'] / max(seconds, 1e-3):.0f} frames/s"
+    if not kinds and run.info["settings"]["detector"] == "detr" and "detections" not in run.info["inputs"]:
+        return f"{line}; try --detector motion for lab animals, or --tiles for tiny objects"
     if "naming" not in result:
         return line
     named = [f"{each['name']} for {each['seconds']:.1f} s" for each in result["seen"] if each["name"]]
