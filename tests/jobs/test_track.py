@@ -198,3 +198,11 @@ def test_help_imports_nothing_heavy():
     code = "import sys; from keepsight.cli.app import main; main(['track', '-h']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "av", "cv2", "numba", "openvino"} & set(loaded)
+
+
+def test_a_lookalike_does_not_take_an_individuals_place(awkward):
+    def cat_and_dog(image):
+        return [[*white_box(image)[0][:4], 0.8, 15], [5, 80, 45, 110, 0.95, 16]]
+
+    run = ks.track(awkward / "plain.mp4", detector=cat_and_dog, classes="cat", individuals=1)
+    assert (run.classes, run.rows["id"].tolist()) == (["cat"], [1] * 30)

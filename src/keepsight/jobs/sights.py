@@ -63,7 +63,9 @@ class Finder:
         elif classes and not self.classes and set(classes) <= set(COCO) and not detections:
             self.classes = COCO
         self.wanted = class_ids(classes, self.classes) if classes else None
-        self._tracked = list(with_lookalikes(self.wanted, self.classes)) if self.wanted else None
+        self._tracked = list(self.wanted) if self.wanted else None
+        if self.wanted and not settings.individuals:  # or a real dog would take the place of one of the N cats
+            self._tracked = list(with_lookalikes(self.wanted, self.classes))
         self._sizes = AutoSize(cast(Any, self.detector), self._tracked) if is_default else None
         self.pool = TimedPool(AT_ONCE if is_default else 1)
         every_frame = detections or callable(settings.detector) or isinstance(self.detector, MotionDetector)
