@@ -24,7 +24,8 @@ from keepsight.jobs.identify import find_subject, identify
 from keepsight.jobs.known import Known
 from keepsight.naming.fusion import CANDIDATE, UNKNOWN, TrackState
 from keepsight.naming.matcher import Matcher
-from keepsight.naming.neighbours import Entry, unit
+from keepsight.naming.neighbours import Entry
+from keepsight.vectors import unit
 from keepsight.video.reader import VideoReader
 
 

@@ -27,6 +27,11 @@ def unknown_choice(kind: str, given: str, valid: Iterable[str]) -> InputError:
     return InputError(f"unknown {kind} {given!r}: the nearest are {', '.join(nearest)}")
 
 
+def already_exists(path: object, flag: str = "--out") -> InputError:
+    """The refusal to replace an earlier result unasked. `flag` is the option that chose the path."""
+    return InputError(f"{path} exists: add --overwrite to replace it, or choose another {flag}")
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import a module that comes with one of the package's extras, or say how to install it."""
     try:

@@ -10,10 +10,11 @@ from keepsight.naming.audit import audit
 from keepsight.naming.fusion import CANDIDATE
 from keepsight.naming.hindsight import Piece
 from keepsight.naming.matcher import Matcher
-from keepsight.naming.neighbours import Entry, unit
+from keepsight.naming.neighbours import Entry
 from keepsight.naming.relabel import relabel
 from keepsight.naming.stretches import MATCH, find_stretches
 from keepsight.types import ROW
+from keepsight.vectors import unit
 
 
 def population(alike, individuals=25, photos=12, seed=0):

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from keepsight.cli.common import Json, NoVideo, Overwrite, print_json, progress_bar, run_sources, say
-from keepsight.errors import InputError
+from keepsight.errors import InputError, already_exists
 
 Track = Annotated[int | None, Parameter(help="The person's id in a tracking run. Default: the largest person.")]
 Name = Annotated[str | None, Parameter(help="The person's name in a tracking run.")]
@@ -46,7 +46,7 @@ def run(
     if len(found) > 1:
         raise InputError(f"{out} can hold one video's poses, not {len(found)}: give a folder as --out")
     if out.exists() and not overwrite:
-        raise InputError(f"{out} exists: add --overwrite to replace it, or choose another --out")
+        raise already_exists(out)
     with progress_bar() as progress:
         poses = load_poses(found[0], progress=progress, **vars(located(options, found[0], None)))
     write_poses(out, poses)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from keepsight.errors import InputError
+from keepsight.errors import InputError, already_exists
 from keepsight.formats.follow_attributes import read_attributes
 from keepsight.formats.follow_boxes import read_boxes
 from keepsight.formats.follow_folders import find_results, find_truth, sequence_key
@@ -30,7 +30,7 @@ def evaluate_follow(
     if not results:
         raise InputError("no results were given: name a folder of runs or of <name>.txt files after the ground truth")
     if plots and not overwrite and (taken := [name for name in _PLOTS if Path(plots, name).exists()]):
-        raise InputError(f"{Path(plots, taken[0])} exists: add --overwrite to replace it, or choose another --plots")
+        raise already_exists(Path(plots, taken[0]), "--plots")
     true_files = find_truth(Path(truth))
     files = {label: find_results(path, list(true_files), partial) for label, path in _labelled(results).items()}
     names = [name for name in true_files if all(name in found for found in files.values())]

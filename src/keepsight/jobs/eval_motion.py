@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from keepsight.errors import InputError
+from keepsight.errors import InputError, already_exists
 from keepsight.files import atomic_path
 from keepsight.formats.motion_labels import Case, read_cases
 from keepsight.formats.poses import is_pose_file, read_poses
@@ -43,7 +43,7 @@ def evaluate_motion(
     labels = Path(labels)
     cases = read_cases(labels)
     if out and Path(out).exists() and not overwrite:
-        raise InputError(f"{out} exists: add --overwrite to replace it, or choose another --out")
+        raise already_exists(out)
     frozen = read_lock(Path(lock or lock_path(labels))) if lock or lock_path(labels).exists() else None
     mirror = frozen.mirror if frozen and mirror is None else mirror
     bench = _Bench(labels.parent, mirror)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from keepsight.errors import InputError, unknown_choice
+from keepsight.errors import InputError, already_exists, unknown_choice
 from keepsight.files import atomic_path
 from keepsight.formats.coco_video import coco_lines
 from keepsight.formats.cvat import cvat_lines
@@ -29,7 +29,7 @@ def export(
     if target is None or target.is_dir() or not target.suffix:
         target = (target or recorded.folder) / f"{recorded.prefix}{_FILES[kind]}"
     if target.exists() and not overwrite:
-        raise InputError(f"{target} exists: add --overwrite to replace it, or choose another --out")
+        raise already_exists(target)
     facts = (recorded.tracks, recorded.name, recorded.frames, recorded.size)
     lines = (
         cvat_lines(*facts, recorded.each_track())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from keepsight.errors import InputError, unknown_choice
+from keepsight.errors import InputError, already_exists, unknown_choice
 from keepsight.formats.poses import write_poses
 from keepsight.formats.routine import (
     is_routine_file,
@@ -151,4 +151,4 @@ def _check_free(path: Path, source: Path | None, overwrite: bool) -> None:
         raise InputError(f"--out is {path}: name the routine's file, such as {path.stem or 'routine'}.toml")
     for file in (path, picture_path(path), poses_path(path)):
         if file.exists() and not overwrite and not (source and source.resolve() == file.resolve()):
-            raise InputError(f"{file} exists: add --overwrite to replace it, or choose another --out")
+            raise already_exists(file)

@@ -10,6 +10,7 @@ import numpy as np
 from keepsight.errors import InputError, unknown_choice
 from keepsight.models.detectors import DEVICES
 from keepsight.types import Array, Image
+from keepsight.vectors import unit
 
 DEFAULT = "dinov2"
 
@@ -42,7 +43,7 @@ def embed(embedder: Embedder, crops: Sequence[Image]) -> Array:
     vectors = np.asarray(embedder(crops), np.float32).reshape(len(crops), -1)
     if not np.isfinite(vectors).all():
         raise InputError(f"the embedder {embedder.fingerprint} gave NaN: export it again, or choose another")
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    return unit(vectors)
 
 
 @lru_cache(2)

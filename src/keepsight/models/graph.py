@@ -12,8 +12,8 @@ from keepsight.types import Array
 
 Node = Any
 
-_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406]) * 255
-_IMAGENET_SPREAD = np.array([0.229, 0.224, 0.225]) * 255
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+"""The mean and spread of red, green and blue, from 0 to 1, that the networks were trained with."""
 
 
 def constant(values: ArrayLike) -> Node:
@@ -24,8 +24,9 @@ def image_input(batch: int, height: int, width: int) -> tuple[Node, Node]:
     """An input of batch x height x width x 3 BGR bytes (-1 for any), and the same as normalised RGB planes."""
     pixels = ops.parameter([batch, height, width, 3], ov.Type.u8)
     planes = ops.gather(ops.transpose(ops.convert(pixels, "f32"), [0, 3, 1, 2]), [2, 1, 0], 1)
-    centred = ops.subtract(planes, constant(_IMAGENET_MEAN.reshape(1, 3, 1, 1)))
-    return pixels, ops.multiply(centred, constant(1 / _IMAGENET_SPREAD.reshape(1, 3, 1, 1)))
+    mean, spread = np.reshape(IMAGENET, (2, 1, 3, 1, 1)) * 255
+    centred = ops.subtract(planes, constant(mean))
+    return pixels, ops.multiply(centred, constant(1 / spread))
 
 
 def affine(x: Node, weight: Array, bias: Array) -> Node:

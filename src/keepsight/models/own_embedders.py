@@ -11,9 +11,9 @@ import numpy as np
 from keepsight.errors import InputError, import_extra
 from keepsight.files import sha256
 from keepsight.models.dinov2 import resized
+from keepsight.models.graph import IMAGENET
 from keepsight.types import Array, Image
 
-_IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 _DEFAULT_SIDE = 224
 _BATCH = 16
 
@@ -43,7 +43,7 @@ class OnnxEmbedder:
             raise InputError(f"{path} does not run at {width} x {height}: export it with a fixed input size") from None
 
     def __call__(self, crops: Sequence[Image]) -> Array:
-        inputs = (_planes([crop], self._size, *_IMAGENET).repeat(self._batch, 0) for crop in crops)
+        inputs = (_planes([crop], self._size, *IMAGENET).repeat(self._batch, 0) for crop in crops)
         return np.array([_pooled(self._network(planes)[0])[0] for planes in inputs])
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from keepsight.naming import calibration
 from keepsight.naming.fusion import Match
-from keepsight.naming.neighbours import SHORTLIST, Entry, Neighbours, Whitening, unit
+from keepsight.naming.neighbours import SHORTLIST, Entry, Neighbours, Whitening
 from keepsight.naming.priors import Prior, PriorOf
 from keepsight.types import Array
+from keepsight.vectors import unit
 
 _GAP_PHOTOS = 128
 _BATCH = 64

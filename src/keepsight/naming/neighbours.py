@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.types import Array
+from keepsight.vectors import unit
 
 NEIGHBOURS = 12
 """How many of an individual's embeddings vote for it: two photos' worth, with their altered views."""
@@ -26,10 +27,6 @@ class Entry(NamedTuple):
     name: str | None
     negative: bool
     views: Array
-
-
-def unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 class Whitening:

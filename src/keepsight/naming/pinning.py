@@ -6,10 +6,10 @@ from functools import cache
 
 from keepsight.naming import crops
 from keepsight.naming.hindsight import Window
-from keepsight.naming.neighbours import unit
 from keepsight.naming.online import Embed, glancer
 from keepsight.naming.suspicion import Glance, is_jump
 from keepsight.types import Array, Image
+from keepsight.vectors import unit
 from keepsight.video.frame import Frame
 
 _MOST_CROPS, _LEAST_STRIDE = 8, 5

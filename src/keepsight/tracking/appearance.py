@@ -6,6 +6,7 @@ import numpy as np
 
 from keepsight.errors import InputError
 from keepsight.tracking.inputs import plain
+from keepsight.vectors import unit
 
 REWARD = 0.4  # the gain for looking as alike as a true match; one that looks like a stranger loses twice this
 _LOOK_GAIN = 0.1  # how far one detection moves a track's look
@@ -30,7 +31,7 @@ class Appearance:
             raise InputError(f"embeddings must be {count} x {size or 'D'}, a row a detection, not {vectors.shape}")
         if not np.isfinite(vectors).all():
             raise InputError("embeddings hold NaN or infinity: give a row of zeros for a detection that has none")
-        return _unit(vectors)
+        return unit(vectors)
 
     def gains(self, serials: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """What each track, given by its serial number, gains by its likeness to each detection."""
@@ -49,7 +50,7 @@ class Appearance:
         self._same = _noted(self._same, similarity[known & own])
         self._other = _noted(self._other, similarity[known & ~own])
         share = np.maximum(1 / tracks["motion"]["hits"][matched], _LOOK_GAIN)[:, None]
-        looks[matched] = _unit((1 - share) * looks[matched] + share * taken)
+        looks[matched] = unit((1 - share) * looks[matched] + share * taken)
         self._serials, self._looks = tracks["serial"].copy(), looks
 
     def _looks_of(self, serials: np.ndarray, size: int) -> np.ndarray:
@@ -58,10 +59,6 @@ class Appearance:
         if len(known):
             looks[wanted] = self._looks[known]
         return looks
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
 
 
 def _compare(looks: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ from keepsight.jit import kernel
 from keepsight.tracking import kalman
 from keepsight.tracking.inputs import as_detections
 from keepsight.types import Array, make_rows
+from keepsight.vectors import unit
 
 MOTIONS = ("none", "naive", "kalman")
 ASSIGNMENTS = ("hungarian", "greedy")
@@ -86,7 +87,7 @@ class Sort:
         found = as_detections(boxes)
         kept = np.flatnonzero(found[:, 4] >= self.min_score)
         found = found[kept]
-        looks = None if embeddings is None else _unit(np.asarray(embeddings, float)[kept])
+        looks = None if embeddings is None else unit(np.asarray(embeddings, float)[kept])
         self._advance(self._time + 1 / self.fps if timestamp is None else timestamp)
 
         owners = self._match(found, looks)
@@ -133,7 +134,7 @@ class Sort:
         gain = overlap
         if looks is not None and gain.size:
             known = np.array([self._looks.get(each, 0 * looks[0]) for each in self._tracks["id"].tolist()])
-            gain = overlap + np.maximum(looks @ _unit(known).T, 0)
+            gain = overlap + np.maximum(looks @ unit(known).T, 0)
         gain = np.where(overlap >= self.min_iou, gain, 0)
         return assign(gain, 0.0) if self.assignment == "hungarian" else assign_greedily(gain)
 
@@ -173,10 +174,6 @@ def assign_greedily(gain: Array) -> Array:
             chosen[row] = column
             taken.add(column)
     return chosen
-
-
-def _unit(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 @kernel
