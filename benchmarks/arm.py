@@ -22,7 +22,7 @@ from keepsight.arm.settings import CONDITIONS, ArmSettings, Condition, Gains
 from keepsight.arm.simulate import make_plan, simulate
 from keepsight.arm.targets import make_targets
 from keepsight.cli.common import print_table
-from keepsight.jobs.pose import load_poses
+from keepsight.motion.estimation.load import load_poses
 
 
 def targets_of(clip):

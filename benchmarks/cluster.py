@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 import keepsight as ks
-from keepsight.jobs.ray_session import NODE, private_ray, ray_session
+from keepsight.runs.ray_session import NODE, private_ray, ray_session
 
 
 def rate(source: Path, copies: int, address: str, **options: object) -> float:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from processes import keepsight
 
-from keepsight.models.pose_weights import pose_files
+from keepsight.motion.estimation.weights import pose_files
 
 EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 COMMANDS = (

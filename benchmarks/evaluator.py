@@ -78,11 +78,11 @@ def differences(ours, theirs):
 def make_results(sequences, folder):
     import numpy as np
 
-    from keepsight.formats.detections import read_detections
-    from keepsight.formats.tracks import mot_lines
-    from keepsight.jobs.sources import find_sources
-    from keepsight.tracking.tracker import Tracker
+    from keepsight.detection.stored import read_detections
+    from keepsight.tables.tracks import mot_lines
+    from keepsight.tracking.online.tracker import Tracker
     from keepsight.types import make_rows
+    from keepsight.video.sources import find_sources
 
     folder.mkdir(parents=True)
     for source in find_sources([sequences]):
@@ -98,7 +98,7 @@ def timed(function, *arguments, **options):
 
 
 def compare(truth, results, commands):
-    from keepsight.jobs.eval_mot import evaluate_mot
+    from keepsight.metrics.evaluate_mot import evaluate_mot
 
     ours = evaluate_mot(truth, results)
     benchmark = "MOT15" if next(iter(ours["sequences"].values()))["protocol"] == "plain" else "MOT17"

@@ -26,9 +26,9 @@ from scipy.stats import mannwhitneyu
 from keepsight.files import atomic_path
 from keepsight.following.follower import Follower
 from keepsight.following.settings import METHODS
-from keepsight.formats.follow_boxes import read_boxes
-from keepsight.jobs.sources import find_sources
-from keepsight.metrics.follow import has_box, overlaps, score
+from keepsight.metrics.follow import overlaps, score
+from keepsight.tables.follow_boxes import has_box, read_boxes
+from keepsight.video.sources import find_sources
 
 BAWCF, FAST = METHODS["bawcf"], METHODS["fast"]
 ABLATIONS = {

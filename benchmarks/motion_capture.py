@@ -15,12 +15,12 @@ import numpy as np
 from motion_cases import Capture, film, mirror, project, write_cases
 
 from keepsight.errors import InputError
-from keepsight.jobs.eval_motion import evaluate_motion
-from keepsight.motion.check import check
-from keepsight.motion.dtw import check_dtw
-from keepsight.motion.learn import learn
+from keepsight.metrics.evaluate_motion import evaluate_motion
 from keepsight.motion.poses import Poses
-from keepsight.motion.routine import Routine
+from keepsight.motion.routines.checking.check import check
+from keepsight.motion.routines.checking.dtw import check_dtw
+from keepsight.motion.routines.learning.learn import learn
+from keepsight.motion.routines.routine import Routine
 
 KINECT = np.array([[0, 1, 0], [0, 0, 1], [-1, 0, 0]])
 PEOPLE = [1, 2, 3, 4, 7]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from keepsight.formats.poses import write_poses
-from keepsight.formats.table import write_table
+from keepsight.motion.pose_file import write_poses
 from keepsight.motion.poses import INDEX, JOINTS, Poses
+from keepsight.tables.table import write_table
 
 FPS = 25
 NAMES = ("nose", *JOINTS[INDEX["left_shoulder"] :])

@@ -13,11 +13,11 @@ import cv2
 import numpy as np
 from scipy.signal import find_peaks
 
-from keepsight.formats.poses import write_poses
-from keepsight.formats.table import write_table
-from keepsight.jobs.eval_motion import evaluate_motion
-from keepsight.jobs.pose import load_poses
+from keepsight.metrics.evaluate_motion import evaluate_motion
+from keepsight.motion.estimation.load import load_poses
+from keepsight.motion.pose_file import write_poses
 from keepsight.motion.poses import INDEX, Poses
+from keepsight.tables.table import write_table
 from keepsight.video.reader import VideoReader
 from keepsight.video.writer import VideoWriter
 

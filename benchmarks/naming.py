@@ -18,13 +18,13 @@ import naming_scenes as scenes
 import numpy as np
 
 import keepsight as ks
-from keepsight.formats.photos import read_photo
-from keepsight.jobs.enrol import enrol
-from keepsight.jobs.identify import find_subject, identify
-from keepsight.jobs.known import Known
-from keepsight.naming.fusion import CANDIDATE, UNKNOWN, TrackState
-from keepsight.naming.matcher import Matcher
-from keepsight.naming.neighbours import Entry
+from keepsight.naming.gallery.embedded import Known
+from keepsight.naming.gallery.enrol import enrol
+from keepsight.naming.gallery.identify import find_subject, identify
+from keepsight.naming.gallery.photos import read_photo
+from keepsight.naming.matching.matcher import Matcher
+from keepsight.naming.matching.neighbours import Entry
+from keepsight.naming.tracks.fusion import CANDIDATE, UNKNOWN, TrackState
 from keepsight.vectors import unit
 from keepsight.video.reader import VideoReader
 

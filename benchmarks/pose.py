@@ -16,11 +16,11 @@ import cv2
 import numpy as np
 
 from keepsight.cli.common import print_table
-from keepsight.jobs.pose import load_poses
-from keepsight.models.blazepose import COCO
-from keepsight.models.pose_weights import load_blazepose
+from keepsight.motion.estimation.blazepose import COCO
+from keepsight.motion.estimation.load import load_poses
+from keepsight.motion.estimation.subject import PoseEstimator
+from keepsight.motion.estimation.weights import load_blazepose
 from keepsight.motion.poses import SKELETON
-from keepsight.motion.subject import PoseEstimator
 from keepsight.video.reader import VideoReader
 
 FRAMES = 90

@@ -12,11 +12,11 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from keepsight.tracking.overview import Overview
 from playwright.sync_api import sync_playwright
 
 import keepsight as ks
-from keepsight.report.overview import Overview
-from keepsight.report.pages import write_report
+from keepsight.runs.pages import write_report
 from keepsight.types import ROW
 from keepsight.video.frame import Frame
 from keepsight.video.reader import VideoReader

@@ -17,14 +17,14 @@ from typing import Any
 
 import numpy as np
 
-from keepsight.formats.box_table import read_box_table
-from keepsight.formats.detections import read_detections
-from keepsight.jobs.eval_mot import truth_of
-from keepsight.jobs.sources import find_sources
+from keepsight.detection.stored import read_detections
+from keepsight.metrics.evaluate_mot import truth_of
 from keepsight.metrics.mot import combine
 from keepsight.metrics.overlaps import Trajectories
-from keepsight.tracking.hindsight import revise
-from keepsight.tracking.tracker import Tracker
+from keepsight.tables.box_table import read_box_table
+from keepsight.tracking.hindsight.revise import revise
+from keepsight.tracking.online.tracker import Tracker
+from keepsight.video.sources import find_sources
 
 SETS = ("mot17-val", "dancetrack", "mot20", "kitti-car", "mot15")
 HELD_OUT = {

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 import skimage.data
 
-from keepsight.models import detr
-from keepsight.models.detr_graph import Graph, positions
+from keepsight.detection import detr
+from keepsight.detection.detr_graph import Graph, positions
 from keepsight.models.graph import Checkpoint
 from keepsight.models.runtime import Network, ov
 

@@ -9,6 +9,9 @@ from types import ModuleType
 class KeepsightError(Exception):
     """Something that the user can put right. The command prints it without a traceback."""
 
+    with_flags: str | None = None
+    """The message as the command gives it, if this one was respelt with Python's arguments."""
+
 
 class InputError(KeepsightError, ValueError):
     """A file, an argument or an array that cannot be used."""
@@ -42,10 +45,10 @@ def import_extra(module: str, extra: str) -> ModuleType:
         ) from error
 
 
-def describe(error: BaseException) -> str:
+def one_line(error: BaseException) -> str:
     """The one line to show for a user's error or a failed file operation."""
     if isinstance(error, OSError) and error.strerror:
         where = f"{error.filename}: " if error.filename else ""
         fix = "free some space or choose another --out" if "space" in error.strerror else "check the path"
         return f"{where}{error.strerror}; {fix}"
-    return " ".join(str(error).split())
+    return " ".join((getattr(error, "with_flags", None) or str(error)).split())

@@ -1,6 +1,6 @@
 """The few types that every part shares."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,20 @@ ROW = np.dtype(
 )
 """One track on one frame."""
 
-Progress = Callable[[str, int, int | None], None]
-"""Called with what is being done, how much is done, and the total if that is known."""
+VISIT_GAP = 1.0
+"""Seconds out of view that end a visit, wherever visits are counted."""
+
+
+class Names(list[str]):
+    """The names that rows index. An unknown row's -1 gives None, and not the last individual."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return None if not isinstance(index, slice) and index == -1 else super().__getitem__(index)
+
+
+def class_name(classes: Sequence[str], class_id: int) -> str:
+    """A class's name, or its number where it has none."""
+    return classes[class_id] if 0 <= class_id < len(classes) else str(class_id) if class_id >= 0 else "object"
 
 
 def make_rows(tracks: Array, frame: int, time: float, observed: bool = True) -> Array:

@@ -4,9 +4,9 @@ import sys
 import numpy as np
 import pytest
 
+from keepsight.arm.job import drive_arm
 from keepsight.files import sha256
-from keepsight.formats.poses import write_poses
-from keepsight.jobs.arm import drive_arm
+from keepsight.motion.pose_file import write_poses
 from keepsight.video.reader import VideoReader
 
 mujoco = pytest.importorskip("mujoco")

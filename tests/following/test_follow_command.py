@@ -11,9 +11,8 @@ import numpy as np
 import pytest
 
 import keepsight as ks
-from keepsight.formats.follow_boxes import read_boxes
-from keepsight.jobs import outputs
-from keepsight.report import view
+from keepsight.runs import outputs, view
+from keepsight.tables.follow_boxes import read_boxes
 from keepsight.video.reader import VideoReader
 from keepsight.video.writer import VideoWriter
 

@@ -8,11 +8,11 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import fft, optimize
 
-from keepsight.following import solver, weights
-from keepsight.following.filter import recentre
-from keepsight.following.hog import fhog
-from keepsight.following.patches import wrapped_axis
-from keepsight.following.peak import refine_peak
+from keepsight.following.filters import solver, weights
+from keepsight.following.filters.filter import recentre
+from keepsight.following.filters.hog import fhog
+from keepsight.following.filters.patches import wrapped_axis
+from keepsight.following.filters.peak import refine_peak
 from keepsight.following.settings import BAWCF
 
 N, GAMMA = 6, 0.3

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from keepsight.jobs.lab import run_experiment
+from keepsight.lab.experiments import run_experiment
 from keepsight.lab.scene import FALSE, detect, make_scene
 from keepsight.lab.settings import EXPERIMENTS, LabSettings
 from keepsight.video.reader import VideoReader

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from keepsight.detection.load import load_detector
 from keepsight.errors import SetupError
-from keepsight.models.detectors import load_detector
 from keepsight.models.weights import Weights, cache_folder
 
 CONTENT = bytes(range(256)) * 4096

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from keepsight.motion.learn import learn
 from keepsight.motion.poses import INDEX, Poses
+from keepsight.motion.routines.learning.learn import learn
 
 FPS = 25
 PARTS = ("left_arm", "right_arm", "left_leg", "right_leg", "squat", "left_bend", "right_bend")

@@ -6,14 +6,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keepsight.errors import InputError
-from keepsight.motion.align import WORTH, choose_matches
-from keepsight.motion.attempts import Attempts
-from keepsight.motion.check import check
-from keepsight.motion.grades import GRADE
-from keepsight.motion.hills import SPAN
-from keepsight.motion.learn import learn
-from keepsight.motion.online import Checker
 from keepsight.motion.poses import INDEX, Poses
+from keepsight.motion.routines.checking.align import WORTH, choose_matches
+from keepsight.motion.routines.checking.attempts import Attempts
+from keepsight.motion.routines.checking.check import check
+from keepsight.motion.routines.checking.grades import GRADE
+from keepsight.motion.routines.checking.hills import SPAN
+from keepsight.motion.routines.checking.online import Checker
+from keepsight.motion.routines.learning.learn import learn
 
 ORDER = ["right", "squat", "kick", "left"]
 

@@ -14,10 +14,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keepsight.errors import InputError
-from keepsight.formats.poses import read_poses, write_poses
-from keepsight.formats.routine import read_routine, write_routine
 from keepsight.metrics import motion as scores
-from keepsight.motion.check import check
+from keepsight.motion.pose_file import read_poses, write_poses
+from keepsight.motion.routines.checking.check import check
+from keepsight.motion.routines.routine_file import read_routine, write_routine
 from keepsight.video.reader import VideoReader
 from keepsight.video.writer import VideoWriter
 
@@ -170,7 +170,7 @@ def test_bad_labels_name_their_line(cli, folder, row, message):
 
 @pytest.fixture(scope="module")
 def wave(tmp_path_factory, examples):
-    from keepsight.jobs.motion import learn_routine
+    from keepsight.motion.routines.checking_api import learn_routine
 
     routine = learn_routine(examples / "wave.mp4", path := tmp_path_factory.mktemp("wave") / "wave.toml")
     assert [step.side for step in routine.steps] == ["right", "left", "both"]

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from keepsight.formats.poses import read_poses
-from keepsight.models.pose_weights import load_blazepose
+from keepsight.motion.estimation.subject import PoseEstimator
+from keepsight.motion.estimation.weights import load_blazepose
+from keepsight.motion.pose_file import read_poses
 from keepsight.motion.poses import INDEX, MIRRORED, Poses
-from keepsight.motion.subject import PoseEstimator
 from keepsight.video.reader import VideoReader
 
 TRUTH = read_poses(Path(__file__).parents[1] / "data" / "pose" / "wave-truth.csv")[:60]

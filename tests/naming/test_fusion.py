@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keepsight.naming.fusion import UNKNOWN, Match, State, TrackState, TrackStates, fuse
+from keepsight.naming.tracks.fusion import UNKNOWN, Match, State, TrackState, TrackStates, fuse
 
 EMBEDDING = np.ones(4)
 VOTES = st.lists(st.just(UNKNOWN) | st.builds(Match, st.sampled_from("ABC"), st.floats(0.55, 1)), max_size=12)

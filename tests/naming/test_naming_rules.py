@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keepsight.models.classes import COCO
+from keepsight.detection.classes import COCO
 from keepsight.naming import crops, subjects
-from keepsight.naming.audit import audit
-from keepsight.naming.fusion import CANDIDATE
-from keepsight.naming.hindsight import Piece
-from keepsight.naming.matcher import Matcher
-from keepsight.naming.neighbours import Entry
-from keepsight.naming.relabel import relabel
-from keepsight.naming.stretches import MATCH, find_stretches
+from keepsight.naming.matching.audit import audit
+from keepsight.naming.matching.matcher import Matcher
+from keepsight.naming.matching.neighbours import Entry
+from keepsight.naming.tracks.fusion import CANDIDATE
+from keepsight.naming.tracks.hindsight import Piece
+from keepsight.naming.tracks.relabel import relabel
+from keepsight.naming.tracks.stretches import MATCH, find_stretches
 from keepsight.types import ROW
 from keepsight.vectors import unit
 

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from keepsight.formats.gallery import open_gallery
-from keepsight.formats.photos import encode_crop
-from keepsight.formats.table import read_table
-from keepsight.jobs.naming import Naming
+from keepsight.naming.gallery.photos import encode_crop
+from keepsight.naming.gallery.store import open_gallery
+from keepsight.naming.tracks.naming import Naming
+from keepsight.tables.table import read_table
 from keepsight.types import make_rows
 from keepsight.video.frame import Frame
 

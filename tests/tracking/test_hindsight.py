@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keepsight.errors import InputError
-from keepsight.tracking import stretches
-from keepsight.tracking.hindsight import revise
-from keepsight.tracking.tracker import Tracker
+from keepsight.tracking.hindsight import stretches
+from keepsight.tracking.hindsight.revise import revise
+from keepsight.tracking.online.tracker import Tracker
 from keepsight.types import ROW
 
 FPS = 30

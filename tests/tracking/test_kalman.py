@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from keepsight.tracking import kalman
+from keepsight.tracking.core import kalman
 
 
 def test_filter_and_smoother_equal_the_matrix_equations():

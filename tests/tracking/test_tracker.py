@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from keepsight.detection.inputs import as_detections
 from keepsight.errors import InputError
-from keepsight.tracking.inputs import as_detections
-from keepsight.tracking.tracker import Tracker
+from keepsight.tracking.online.tracker import Tracker
 
 ID, SCORE, CLASS, INDEX = 4, 5, 6, 7
 

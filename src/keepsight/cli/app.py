@@ -10,7 +10,8 @@ from cyclopts import App, CycloptsError, Parameter
 
 import keepsight
 from keepsight.cli.common import say
-from keepsight.errors import KeepsightError, describe
+from keepsight.errors import KeepsightError, one_line
+from keepsight.kinds import KINDS
 
 app = App(
     name="keepsight",
@@ -22,22 +23,25 @@ app = App(
 )
 evaluate = App(name="eval", help="Score tracks, followed boxes or routine checks against the truth.")
 
-for parent, name, target, summary in (
-    (app, "track", "track:run", "Find objects in videos and give each a stable id."),
-    (app, "gallery", "gallery:app", "Enrol individuals from photos, so that tracks get their names."),
-    (app, "follow", "follow:run", "Follow one target of any kind, from a box on the first frame."),
-    (app, "summary", "summary:run", "Time in view, distance, speed, zones and line crossings of a run."),
-    (app, "export", "export:run", "Convert a run's tracks for CVAT or COCO-video."),
-    (app, "pose", "pose:run", "Write a person's joints on each frame to a pose file."),
-    (app, "motion", "motion:app", "Learn a routine from one person, and check that another performed it."),
-    (app, "arm", "arm:run", "Drive a simulated arm from a video, with and without feedback."),
-    (app, "flow", "flow:run", "Draw a video's optical flow."),
-    (app, "lab", "lab:app", "Experiments on synthetic scenes: why ids switch, and which setting matters."),
-    (evaluate, "mot", "eval_mot:run", "HOTA, CLEAR and identity scores of many-object tracks."),
-    (evaluate, "follow", "eval_follow:run", "Precision and success of a followed target."),
-    (evaluate, "motion", "eval_motion:run", "The routine checker's verdicts against labels."),
-):
-    parent.command(f"keepsight.cli.{target}", name=name, help=summary)
+# A kind of run gets the usual command, unless it has its own here.
+_COMMANDS = {name: (f"runs:{name}", kind.help) for name, kind in KINDS.items()} | {
+    "pose": ("pose:run", KINDS["pose"].help),
+    "motion": ("motion:app", KINDS["motion"].help),
+    "arm": ("arm:run", KINDS["arm"].help),
+    "gallery": ("gallery:app", "Enrol individuals from photos, so that tracks get their names."),
+    "summary": ("summary:run", "Time in view, distance, speed, zones and line crossings of a run."),
+    "export": ("export:run", "Convert a run's tracks for CVAT or COCO-video."),
+    "lab": ("lab:app", "Experiments on synthetic scenes: why ids switch, and which setting matters."),
+}
+_EVALUATIONS = {
+    "mot": ("eval_mot:run", "HOTA, CLEAR and identity scores of many-object tracks."),
+    "follow": ("eval_follow:run", "Precision and success of a followed target."),
+    "motion": ("eval_motion:run", "The routine checker's verdicts against labels."),
+}
+
+for parent, commands in ((app, _COMMANDS), (evaluate, _EVALUATIONS)):
+    for name, (target, summary) in commands.items():
+        parent.command(f"keepsight.cli.{target}", name=name, help=summary)
 app.command(evaluate)
 
 
@@ -55,12 +59,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         status = app(tokens, print_error=False, exit_on_error=False, result_action="return_value")
     except CycloptsError as error:
-        return _refuse(f"{describe(error)} See --help.")
+        return _refuse(f"{one_line(error)} See --help.")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails again
         return 141
     except (KeepsightError, OSError) as error:
-        return _refuse(describe(error))
+        return _refuse(one_line(error))
     except KeyboardInterrupt as stop:
         say(str(stop) or "interrupted")
         return 130

@@ -33,7 +33,7 @@ def run(
 ) -> None:
     """Drive a simulated arm from a video, and compare feedforward (A) with feedforward plus PD (B)."""
     import_extra("mujoco", "arm")
-    from keepsight.jobs.arm import drive_arm, read_settings
+    from keepsight.arm.job import drive_arm, read_settings
 
     chosen = read_settings(settings).reseeded(seed, seeds)
     person: dict[str, Any] = {"track": track, "name": name, "tracks": tracks, "gallery": gallery, "model": model}

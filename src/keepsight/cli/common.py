@@ -1,32 +1,26 @@
 """What the commands share: flags, progress, and printing. Nothing heavy is imported until it is used."""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
-from keepsight.errors import InputError
-
 if TYPE_CHECKING:
-    from keepsight.formats.run import Run
-    from keepsight.jobs.batch import Outcome
-    from keepsight.types import Progress
+    from keepsight.runs.options import Progress
 
-Out = Annotated[Path, Parameter(help="The folder that gets a run folder for each source.")]
+T = TypeVar("T")
+Flags = Annotated[T, Parameter(name="*")]
+"""`Flags[SomeOptions]` gives a command a flag for each of the dataclass's fields."""
 Json = Annotated[bool, Parameter(name="--json", help="Print the result as one JSON object.")]
 Overwrite = Annotated[bool, Parameter(help="Replace earlier results.")]
-NoVideo = Annotated[bool, Parameter(help="Do not write video.mp4.")]
-Show = Annotated[bool, Parameter(help="Serve a live view to a browser on this computer.")]
 Events = Annotated[bool, Parameter(help="Print a line of JSON for each thing that happens, as it happens.")]
-Duration = Annotated[float | None, Parameter(help="Stop a camera or stream after this many seconds.")]
 
 
 def print_json(value: Any) -> None:
     """One line of JSON on standard output. NaN becomes null."""
-    from keepsight.formats.run import to_json
+    from keepsight.records import to_json
 
     print(to_json(value), flush=True)
 
@@ -85,33 +79,3 @@ def progress_bar(sources: int = 1) -> Iterator["Progress | None"]:
             bar.update(current, completed=done, total=total)
 
         yield show
-
-
-def run_sources(
-    count: int,
-    outcomes: Callable[["Progress | None"], Iterable["Outcome"]],
-    summary: Callable[["Run"], str],
-    as_json: bool,
-) -> int:
-    """Show a batch of `count` sources as it goes, with a line for each, and return the exit status."""
-    done: list[Outcome] = []
-    with progress_bar(count) as progress:
-        for outcome in outcomes(progress):
-            done.append(outcome)
-            if progress:
-                progress("sources", len(done), count)
-            if run := outcome.run:
-                say(f"{run.folder}: {summary(run)}{' (done earlier, so skipped)' if run.skipped else ''}")
-            elif count == 1:
-                raise InputError(outcome.error)
-            else:
-                say(f"error: {outcome.error}")
-    if as_json:
-        runs = [
-            {"source": each.label, "folder": each.run.folder, "skipped": each.run.skipped, **each.run.result}
-            for each in done
-            if each.run
-        ]
-        print_json({"runs": runs, "failed": [{"source": e.label, "error": e.error} for e in done if e.error]})
-    failed = sum(outcome.run is None for outcome in done)
-    return 0 if not failed else 2 if failed == count else 1

@@ -36,7 +36,7 @@ def run(
     partial
         Skip sequences that have no results.
     """
-    from keepsight.jobs.eval_follow import evaluate_follow
+    from keepsight.metrics.evaluate_follow import evaluate_follow
 
     scores = evaluate_follow(
         truth, *results, published=published, attributes=attributes, partial=partial, plots=plots, overwrite=overwrite

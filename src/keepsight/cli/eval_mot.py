@@ -38,7 +38,7 @@ def run(
     switches
         List every switch.
     """
-    from keepsight.jobs.eval_mot import evaluate_mot
+    from keepsight.metrics.evaluate_mot import evaluate_mot
 
     scores = evaluate_mot(truth, results, protocol=protocol, classes=classes, partial=partial)
     for note in scores["notes"]:

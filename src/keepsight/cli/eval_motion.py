@@ -20,7 +20,7 @@ def run(
     json: Json = False,
 ) -> None:
     """Score the routine checker's verdicts, and DTW's, against labels."""
-    from keepsight.jobs.eval_motion import evaluate_motion
+    from keepsight.metrics.evaluate_motion import evaluate_motion
 
     with progress_bar() as progress:
         report = evaluate_motion(labels, mirror=mirror, lock=lock, out=out, overwrite=overwrite, progress=progress)

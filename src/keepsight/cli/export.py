@@ -28,7 +28,7 @@ def run(
     out
         The file or folder to write to. The run's own folder by default.
     """
-    from keepsight.jobs.export import export
+    from keepsight.analysis.export import export
 
     path = export(folder, format, out, overwrite)
     say(f"wrote {path}")

@@ -32,7 +32,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Enrol individuals. The gallery is made if it does not exist."""
-    from keepsight.jobs.enrol import enrol
+    from keepsight.naming.gallery.enrol import enrol
 
     if not photos:
         raise InputError("name the gallery and then the photos, as in `keepsight gallery add cats.gallery photos/`")
@@ -61,7 +61,7 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """Show who is enrolled, or one individual's photos with their ids."""
-    from keepsight.jobs.gallery import list_gallery
+    from keepsight.naming.gallery.manage import list_gallery
 
     result = list_gallery(file, name)
     if as_json:
@@ -85,7 +85,7 @@ def rename(
     as_json: Json = False,
 ) -> None:
     """Give an individual another name."""
-    from keepsight.jobs import gallery
+    from keepsight.naming.gallery import manage as gallery
 
     gallery.rename(file, old, new, merge=merge)
     print_json({"old": old, "new": new}) if as_json else say(f"{old} is now {new}")
@@ -101,7 +101,7 @@ def remove(
     as_json: Json = False,
 ) -> None:
     """Remove an individual, or single photos."""
-    from keepsight.jobs import gallery
+    from keepsight.naming.gallery import manage as gallery
 
     count = gallery.remove(file, name, photo)
     print_json({"removed": count}) if as_json else say(f"photos removed: {count}")
@@ -118,7 +118,7 @@ def identify(
     as_json: Json = False,
 ) -> int:
     """Say who is in each photo, with the nearest gallery photos to explain it."""
-    from keepsight.jobs.identify import identify
+    from keepsight.naming.gallery.identify import identify
 
     with progress_bar() as progress:
         results = identify(file, photos, cropped=cropped, embedder=embedder, device=device, progress=progress)
@@ -138,7 +138,7 @@ def identify(
 @app.command
 def check(file: File, /, *, embedder: Embedder = None, device: Device = "cpu", as_json: Json = False) -> None:
     """Test each photo against the others: accuracy, confusable pairs, and photos that look mislabelled."""
-    from keepsight.jobs import gallery
+    from keepsight.naming.gallery import manage as gallery
 
     result = gallery.check(file, embedder=embedder, device=device)
     if as_json:

@@ -27,7 +27,7 @@ def scene(
     json: Json = False,
 ) -> None:
     """Save a scene as a video and a MOTChallenge sequence."""
-    from keepsight.jobs.lab import save_scene
+    from keepsight.lab.experiments import save_scene
 
     folder = save_scene(out, overwrite, **asdict(settings))
     say(f"{folder}: video.mp4, gt/gt.txt and det/det.txt, ready for `keepsight track` and `keepsight eval mot`")
@@ -37,7 +37,7 @@ def scene(
 
 def _command(names: list[str]) -> Callable[..., None]:
     def run(*, settings: Settings = _USUAL, out: Out = Path("runs"), json: Json = False) -> None:
-        from keepsight.jobs.lab import run_experiment
+        from keepsight.lab.experiments import run_experiment
 
         results = []
         for name in names:

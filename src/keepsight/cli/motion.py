@@ -20,10 +20,10 @@ from keepsight.cli.common import (
     say,
 )
 from keepsight.cli.pose import Gallery, Model, Name, Track, Tracks
-from keepsight.errors import InputError, describe
+from keepsight.errors import InputError, one_line
 
 if TYPE_CHECKING:
-    from keepsight.types import Progress
+    from keepsight.runs.options import Progress
 
 app = App(name="motion", help="Learn a routine from one person, and check that another performed it.")
 
@@ -51,8 +51,8 @@ def learn(
     json: Json = False,
 ) -> None:
     """Learn a routine into a file that you can edit, with a picture of its steps."""
-    from keepsight.formats.routine import picture_path
-    from keepsight.jobs.motion import learn_routine
+    from keepsight.motion.routines.checking_api import learn_routine
+    from keepsight.motion.routines.routine_file import picture_path
 
     out = out or Path("runs") / f"{Path(reference).stem}.toml"
     who: dict[str, Any] = {"track": track, "name": name, "tracks": tracks, "gallery": gallery, "model": model}
@@ -94,9 +94,9 @@ def check(
     json: Json = False,
 ) -> int:
     """Say pass, fail or unknown, step by step. Exits with 0 if all pass, 1 if any fails, and 3 otherwise."""
-    from keepsight.jobs.motion import Clip, Examiner
-    from keepsight.jobs.motion_batch import plan_checks
-    from keepsight.jobs.pose import PoseOptions
+    from keepsight.motion.estimation.load import PoseOptions
+    from keepsight.motion.routines.batch import plan_checks
+    from keepsight.motion.routines.checking_api import Clip, Examiner
 
     examiner, options = Examiner.of(routine, method, mirror), PoseOptions(track, name, tracks, gallery, model)
     watch = {"show": show, "events": print_json if events else None, "duration": duration}
@@ -126,7 +126,7 @@ def lock(
     json: Json = False,
 ) -> None:
     """Freeze code, settings, model, inputs and labels, so that a later evaluation says what has changed."""
-    from keepsight.jobs.motion_lock import lock_labels, lock_path
+    from keepsight.metrics.motion_lock import lock_labels, lock_path
 
     freeze = partial(lock_labels, split=split, viewed=viewed, seed=seed, exclusions=exclusions, overwrite=overwrite)
     frozen = freeze(labels, out, mirror=bool(mirror))
@@ -144,7 +144,7 @@ def _results(checks: list[tuple[str, Callable[["Progress | None"], dict[str, Any
             except (InputError, FileNotFoundError, PermissionError, IsADirectoryError) as error:
                 if len(checks) == 1:
                     raise
-                say(f"error: {(why := describe(error))}")
+                say(f"error: {(why := one_line(error))}")
                 yield {"candidate": label, "verdict": "unknown", "reasons": [why], "steps": [], "error": why}
             if progress:
                 progress("sources", done, len(checks))

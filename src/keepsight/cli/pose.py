@@ -33,11 +33,11 @@ def run(
     json: Json = False,
 ) -> int:
     """Write a person's joints on each frame to a pose file."""
-    from keepsight.formats.poses import is_pose_file, write_poses
-    from keepsight.jobs.batch import run_batch
-    from keepsight.jobs.pose import PoseOptions, load_poses
-    from keepsight.jobs.pose_run import describe_poses, located, pose_job, recordings
-    from keepsight.jobs.sources import find_sources
+    from keepsight.motion.estimation.job import describe_poses, located, pose_job, recordings
+    from keepsight.motion.estimation.load import PoseOptions, load_poses
+    from keepsight.motion.pose_file import is_pose_file, write_poses
+    from keepsight.runs.batch import run_batch
+    from keepsight.video.sources import find_sources
 
     found, options = recordings(find_sources(sources), "pose"), PoseOptions(track, name, tracks, gallery, model)
     if not is_pose_file(out):

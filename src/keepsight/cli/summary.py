@@ -41,7 +41,7 @@ def run(
     out
         The folder for summary.csv and summary.png. The run's own by default.
     """
-    from keepsight.jobs.summary import summarize
+    from keepsight.analysis.summary import summarize
 
     summary = summarize(
         folder,

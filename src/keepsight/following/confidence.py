@@ -1,6 +1,6 @@
 """Judges sightings against what has been usual for this target."""
 
-from keepsight.following.model import Sighting
+from keepsight.following.filters.model import Sighting
 
 _LOST, _FOUND, _SURE = 0.5, 0.62, 0.75
 """Qualities: a held target is lost below the first; a lost one is back from the second; the third is learned fully."""

@@ -10,7 +10,7 @@ from keepsight.errors import InputError
 from keepsight.following.camera import CameraShift
 from keepsight.following.checks import checked_box, checked_image, visible_part
 from keepsight.following.confidence import Judge
-from keepsight.following.model import Sighting, TargetModel
+from keepsight.following.filters.model import Sighting, TargetModel
 from keepsight.following.search import Guess, Search
 from keepsight.following.settings import Settings, method_settings
 from keepsight.types import Image

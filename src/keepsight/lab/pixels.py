@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from keepsight.boxes import iou, xywh_to_xyxy, xyxy_to_cxcywh, xyxy_to_xywh
-from keepsight.dense_flow import DENSE_METHODS, corner_flow, farneback
 from keepsight.following.follower import Follower
+from keepsight.lab.flow.dense import DENSE_METHODS, corner_flow, farneback
 from keepsight.lab.scene import Scene, make_scene, scene_along, texture
 from keepsight.lab.settings import LabSettings
 from keepsight.lab.trials import Findings, Row, over_seeds

@@ -10,8 +10,8 @@ from keepsight.lab.scene import FALSE, Scene, Sighting, detect, make_scene
 from keepsight.lab.settings import FPS, LabSettings
 from keepsight.metrics.mot import score_tracks
 from keepsight.metrics.overlaps import Trajectories
+from keepsight.tracking.online.tracker import Tracker
 from keepsight.tracking.sort import Sort
-from keepsight.tracking.tracker import Tracker
 from keepsight.types import Array
 
 MISSED, UNLABELLED = -1, 0

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from keepsight.tables.follow_boxes import has_box
+
 DISTANCES = np.arange(51)
 """The precision curve's thresholds on the distance between centres, in pixels."""
 OVERLAPS = np.linspace(0, 1, 21)
@@ -31,11 +33,6 @@ def overlaps(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
     shared = np.maximum(far - np.maximum(boxes[:, :2], truth[:, :2]), 0).prod(axis=1)
     union = boxes[:, 2:].prod(axis=1) + truth[:, 2:].prod(axis=1) - shared
     return np.minimum(np.divide(shared, union, out=np.zeros(len(boxes)), where=shared > 0), 1)
-
-
-def has_box(boxes: np.ndarray) -> np.ndarray:
-    """Which frames have a box: data sets mark the others with NaN or with a size of zero."""
-    return np.isfinite(boxes).all(axis=1) & (boxes[:, 2:] > 0).all(axis=1)
 
 
 def score(boxes: np.ndarray, truth: np.ndarray, published: bool = False) -> Curves:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from keepsight.models.classes import COCO, LOOKALIKES
-from keepsight.naming.suspicion import overlaps
+from keepsight.detection.classes import COCO, LOOKALIKES
+from keepsight.naming.tracks.suspicion import overlaps
 from keepsight.types import Array
 
 _LIKELY_SUBJECTS = (

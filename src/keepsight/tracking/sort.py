@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike
 
 from keepsight.assignment import UNPAIRED, assign
 from keepsight.boxes import cxcywh_to_xyxy, iou_matrix, xyxy_to_cxcywh
+from keepsight.detection.inputs import as_detections
 from keepsight.errors import InputError, unknown_choice
 from keepsight.jit import kernel
-from keepsight.tracking import kalman
-from keepsight.tracking.inputs import as_detections
+from keepsight.tracking.core import kalman
 from keepsight.types import Array, make_rows
 from keepsight.vectors import unit
 

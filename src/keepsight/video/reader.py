@@ -10,20 +10,15 @@ from typing import Any
 import av
 
 from keepsight.errors import InputError
-from keepsight.files import visible
 from keepsight.threads import ahead
 from keepsight.video.decoding import DEFAULT_FPS, Picture, decode, frame_rate, open_file
 from keepsight.video.frame import Frame, Orientation, Size
+from keepsight.video.images import images_in
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 _SHORT = 1500
 """Frames up to which decoding is a surer way to sample a video than seeking."""
 
 log = logging.getLogger("keepsight")
-
-
-def images_in(folder: Path) -> list[Path]:
-    return [path for path in visible(folder) if path.suffix.lower() in IMAGE_SUFFIXES and path.is_file()]
 
 
 class Clock:

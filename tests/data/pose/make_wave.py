@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from skimage.data import astronaut
 
-from keepsight.formats.poses import write_poses
+from keepsight.motion.pose_file import write_poses
 from keepsight.motion.poses import INDEX, Poses
 from keepsight.video.writer import VideoWriter
 

@@ -1,0 +1,47 @@
+"""The picture of a run's paths, with its zones and lines. The axes are pixels, so that zones can be read off them."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.collections import LineCollection
+
+from keepsight.runs.plots import INK, plot
+from keepsight.types import Array, Image
+from keepsight.video.draw import PALETTE, colour_index
+
+_MOST_LABELS = 40
+_MOST_POINTS = 200_000
+
+
+def plot_paths(
+    path: Path,
+    title: str,
+    routes: list[tuple[int, str | None, Array]],
+    zones: dict[str, Array],
+    lines: dict[str, Array],
+    size: tuple[int, int] | None,
+    background: Image | None,
+) -> None:
+    """`routes` holds each track's id, name and N x 2 points. A dot marks where a track ended."""
+    corners = (
+        [(0, 0), size]
+        if size
+        else np.vstack([(0, 0), (1, 1), *(r[2] for r in routes), *zones.values(), *lines.values()])
+    )
+    (left, top), (right, bottom) = np.min(corners, axis=0), np.max(corners, axis=0) * (1 if size else 1.03)
+    colours = [PALETTE[colour_index(track, name or "")] for track, name, _ in routes]
+    step = 1 + sum(len(route) for *_, route in routes) // _MOST_POINTS
+    with plot(path, size=(10, 0.6 + np.clip(9.4 * (bottom - top) / (right - left), 2, 10))) as (_, (panel,)):
+        panel.set_facecolor(INK)
+        if background is not None:
+            panel.imshow(background[..., ::-1] // 2, extent=(left, right, bottom, top))
+        thinned = [np.vstack([route[::step], route[-1]]) for *_, route in routes]
+        panel.add_collection(LineCollection(thinned, colors=colours, linewidths=1.6 if len(routes) < 100 else 0.7))
+        panel.scatter(*np.reshape([route[-1] for route in thinned], (-1, 2)).T, s=14, c=colours, zorder=3)
+        for (track, name, route), colour in zip(routes, colours, strict=True) if len(routes) <= _MOST_LABELS else ():
+            panel.annotate(name or str(track), route[-1], (4, 4), textcoords="offset points", color=colour)
+        for name, points in [*((name, np.vstack([zone, zone[0]])) for name, zone in zones.items()), *lines.items()]:
+            panel.plot(*points.T, color="white", linestyle="--" if len(points) > 2 else "-", linewidth=1.5)
+            panel.annotate(name, points[0], (4, -12), textcoords="offset points", color="white", weight="bold")
+        panel.set(title=title, xlim=(left, right), ylim=(bottom, top), aspect="equal")
+        panel.grid(alpha=0.15)

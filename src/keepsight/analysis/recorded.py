@@ -1,0 +1,81 @@
+"""Finished tracks to summarise or export: a run, its tracks.csv, or any tracker's result file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from keepsight.errors import InputError
+from keepsight.runs.run import Run, read_run
+from keepsight.tables.box_table import read_box_table
+from keepsight.tables.tracks import Tracks, read_tracks
+from keepsight.types import ROW, Array, Names
+
+_USUAL_FPS = 30.0
+
+
+@dataclass(frozen=True)
+class Recorded:
+    name: str
+    folder: Path
+    prefix: str
+    """Starts the names of files written into `folder`: empty for a run, which has the folder to itself."""
+    tracks: Tracks
+    frames: int
+    period: float
+    """The usual time between frames, in seconds."""
+    size: tuple[int, int] | None
+    source: Path | None
+
+    def each_track(self) -> Iterator[Array]:
+        """Each track's rows, in the order of ids and frames."""
+        rows = self.tracks.rows
+        order = np.argsort(rows["id"], kind="stable")
+        for index in np.split(order, np.flatnonzero(np.diff(rows["id"][order])) + 1) if len(rows) else ():
+            yield rows[index]
+
+
+def open_recorded(given: str | Path | Run, fps: float | None = None) -> Recorded:
+    """`fps` gives times to a file that has only frame numbers."""
+    if fps is not None and not 0 < fps < np.inf:
+        raise InputError(f"--fps is {fps}, but must be above 0")
+    path = given.folder if isinstance(given, Run) else Path(given)
+    if path.is_file() and not (path.name in ("tracks.csv", "mot.txt") and (path.parent / "run.json").is_file()):
+        tracks = _read_file(path, fps or _USUAL_FPS)
+        return Recorded(
+            path.stem, path.parent, f"{path.stem}-", tracks, _last_frame(tracks), _period(tracks, fps), None, None
+        )
+    if fps is not None:
+        raise InputError(f"{path} is a run, which has its own times: leave out --fps")
+    run = given if isinstance(given, Run) else read_run(path.parent if path.is_file() else path)
+    result, source = run.result, run.info["inputs"].get("source", {}).get("path")
+    size = (result["width"], result["height"]) if result.get("width") and result.get("height") else None
+    frames = max(result.get("frames") or 0, _last_frame(run.tracks))
+    name, period = run.info.get("name", run.folder.name), _period(run.tracks, result.get("fps"))
+    return Recorded(name, run.folder, "", run.tracks, frames, period, size, Path(source) if source else None)
+
+
+def _read_file(path: Path, fps: float) -> Tracks:
+    found = read_box_table(path, with_ids=True)
+    if found.table.find("name_score") is not None:
+        return read_tracks(path)
+    rows = np.zeros(len(found.frames), ROW)
+    rows["frame"] = found.frames + (0 in found.frames)
+    rows["time"], rows["id"], rows["box"] = (rows["frame"] - 1) / fps, found.ids, found.boxes - found.origin
+    rows["score"] = 1 if found.scores is None else found.scores
+    rows["class_id"] = -1 if found.class_ids is None else found.class_ids
+    rows["name"], rows["observed"] = -1, True
+    return Tracks(rows[np.argsort(rows["frame"], kind="stable")], list(found.class_names), Names())
+
+
+def _last_frame(tracks: Tracks) -> int:
+    return int(tracks.rows["frame"].max(initial=0))
+
+
+def _period(tracks: Tracks, fps: float | None) -> float:
+    """The rate that the source claimed, unless the rows' own times say otherwise."""
+    frames, seconds = np.diff(tracks.rows["frame"]), np.diff(tracks.rows["time"])
+    steps = seconds[(frames > 0) & (seconds > 0)] / frames[(frames > 0) & (seconds > 0)]
+    claimed = 1 / (fps or _USUAL_FPS)
+    return claimed if not len(steps) or abs(np.median(steps) - claimed) < 2e-4 else float(np.median(steps))

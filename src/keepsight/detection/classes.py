@@ -1,0 +1,67 @@
+"""Class names: COCO's, the ones that detectors confuse, and the ones that a user asks for."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from keepsight.errors import InputError, unknown_choice
+from keepsight.types import Array
+
+COCO = tuple(
+    name.replace("_", " ")
+    for name in """
+    person bicycle car motorcycle airplane bus train truck boat traffic_light fire_hydrant stop_sign parking_meter
+    bench bird cat dog horse sheep cow elephant bear zebra giraffe backpack umbrella handbag tie suitcase frisbee skis
+    snowboard sports_ball kite baseball_bat baseball_glove skateboard surfboard tennis_racket bottle wine_glass cup
+    fork knife spoon bowl banana apple sandwich orange broccoli carrot hot_dog pizza donut cake chair couch
+    potted_plant bed dining_table toilet tv laptop mouse remote keyboard cell_phone microwave oven toaster sink
+    refrigerator book clock vase scissors teddy_bear hair_drier toothbrush
+    """.split()  # noqa: SIM905
+)
+
+LOOKALIKES = (("cat", "dog", "bear", "teddy bear"), ("horse", "cow", "sheep"), ("car", "truck", "bus"))
+"""Classes between which one object flips from frame to frame."""
+
+_PLURALS = {"people": "person", "buses": "bus"}
+
+
+def class_ids(wanted: Iterable[str], classes: Sequence[str]) -> set[int]:
+    """The ids of classes given by name or number."""
+    known = {name.casefold(): index for index, name in enumerate(classes)}
+    found = set()
+    for given in wanted:
+        name = given.strip().casefold()
+        spellings = (name, name.replace("_", " ").replace("-", " "), _PLURALS.get(name, name.removesuffix("s")))
+        if (index := next((known[each] for each in spellings if each in known), None)) is not None:
+            found.add(index)
+        elif name.isdecimal() and (not classes or int(name) < len(classes)):
+            found.add(int(name))
+        elif not classes:
+            raise InputError(f"these detections have no class named {given!r}: give a number, or leave --classes out")
+        else:
+            hint = "; for other moving things use --detector motion" if tuple(classes) == COCO else ""
+            raise InputError(f"{unknown_choice('class', given, classes)}{hint}")
+    return found
+
+
+def with_lookalikes(ids: set[int], classes: Sequence[str]) -> set[int]:
+    """`ids` and the classes that a detector may call the same objects."""
+    names = {classes[index] for index in ids if index < len(classes)}
+    alike = {name for group in LOOKALIKES if names.intersection(group) for name in group}
+    return ids | {index for index, name in enumerate(classes) if name in alike}
+
+
+class ClassFilter:
+    """The classes that a user asked for. Their `lookalikes` are tracked too, so that each track's vote can decide."""
+
+    def __init__(self, names: Sequence[str], asked: Sequence[str] | None, lookalikes: bool = True) -> None:
+        self.names = names
+        wanted = class_ids(asked, names) if asked else set()
+        self.wanted = list(wanted) or None
+        self.tracked = list(with_lookalikes(wanted, names) if lookalikes else wanted) or None
+
+    def to_track(self, detections: Array) -> Array:
+        return detections if self.tracked is None else detections[np.isin(detections[:, 5], self.tracked)]
+
+    def to_report(self, rows: Array) -> Array:
+        return rows if self.wanted is None else rows[np.isin(rows["class_id"], self.wanted)]

@@ -1,0 +1,1 @@
+"""The correlation filters, and the features that they see."""

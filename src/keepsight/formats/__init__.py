@@ -1,1 +1,0 @@
-"""One reader and writer per file format."""

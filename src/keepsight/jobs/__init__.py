@@ -1,1 +1,0 @@
-"""One function per command, shared by the command line and the Python interface."""

@@ -1,0 +1,14 @@
+"""What a `flow` run says of a video."""
+
+from dataclasses import dataclass
+
+from keepsight.records import Record
+
+
+@dataclass(frozen=True)
+class FlowResult(Record):
+    frames: int
+    mean_shift: float | None
+    """In pixels a frame; None if there is too little texture to measure any."""
+    answered: float
+    """The share of the picture, or of its corners, that has an answer."""

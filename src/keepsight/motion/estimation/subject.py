@@ -1,0 +1,180 @@
+"""Estimate one person's pose frame after frame, and stay on them when others pass."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from keepsight.motion.estimation.blazepose import MIN_SCORE, BlazePose, Body, Region
+from keepsight.motion.estimation.outfit import Outfit
+from keepsight.motion.estimation.visibility import joint_confidence
+from keepsight.motion.poses import INDEX, JOINTS, MIN_CONFIDENCE, MIRRORED
+
+MIN_JOINTS = 3  # fewer observed joints than this are not a person
+MAX_PEOPLE = 4  # examined in one search
+SAME_OUTFIT, OTHER_OUTFIT = 9.0, 24.0  # CIELAB units; between them, it depends on how much this person's look varies
+SWITCH_MARGIN = 2.0  # CIELAB units by which somebody else, or somebody elsewhere, must fit better
+TRUST_AFTER = 0.5  # seconds in view before an outfit is binding, so that a false start is forgotten
+OUTFIT_MEMORY, HOME_MEMORY = 5.0, 2.0  # seconds
+LOOK_AROUND_EVERY = 0.5  # seconds
+BOX_OVERRULES_AFTER = 2.0  # seconds of another outfit inside the given box
+LARGEST_TURN = 60.0  # degrees from one look to the next; more is the network guessing
+LONGEST_FLIP = 0.4  # seconds; sides that stay swapped for longer are a real turn
+
+_TORSO = [INDEX[f"{side}_{part}"] for part in ("shoulder", "hip") for side in ("left", "right")]
+
+
+class Sighting(NamedTuple):
+    body: Body
+    confidence: np.ndarray
+    outfit: Outfit
+
+
+class PoseEstimator:
+    """Follows the largest person of the first frames, or the one whose box is given."""
+
+    def __init__(self, model: BlazePose) -> None:
+        self._model = model
+        self._last: Sighting | None = None
+        self._outfit: Outfit | None = None
+        self._home: Region | None = None  # where the person has been lately; a passer-by cannot drag it away
+        self._hidden = np.zeros(len(JOINTS), bool)
+        self._seen_for = self._usual_mismatch = 0.0
+        self._time = self._seen_at = self._searched_at = self._unflipped_at = -np.inf
+        self._searches = 0
+
+    def update(self, image: np.ndarray, time: float, box: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The 17 x 2 joints in a BGR image taken at `time` seconds, and their confidences; NaN and 0 for nobody.
+
+        `box` (x1 y1 x2 y2), such as a tracker's, says where the person is.
+        """
+        if box is not None and time - self._seen_at > BOX_OVERRULES_AFTER:
+            self._seen_for = 0.0
+        found = self._look(image, self._last.body.region, box) if self._last else None
+        if found and self._mismatch(found) > (OTHER_OUTFIT if self._continues(found) else self._tolerance):
+            found = None
+        doubtful = not found or self._mismatch(found) > self._tolerance
+        if doubtful or (box is None and abs(time - self._searched_at) >= LOOK_AROUND_EVERY):
+            found, self._searched_at = self._search(image, box, found), time
+        if found:
+            found = self._unflipped(found, time)
+            self._remember(found, time)
+        self._time = time
+        if not found:
+            return np.full((len(JOINTS), 2), np.nan), np.zeros(len(JOINTS))
+        return found.body.points, found.confidence
+
+    @property
+    def _tolerance(self) -> float:
+        return min(SAME_OUTFIT + 2 * self._usual_mismatch, OTHER_OUTFIT)
+
+    def _continues(self, found: Sighting) -> bool:
+        """Whether this is the body of the frame before: clothes change colour gradually, as a person turns."""
+        if not self._last or self._seen_at != self._time:
+            return False
+        return found.body.region.is_near(self._last.body.region) and (
+            self._last.outfit.distance(found.outfit) <= self._tolerance / 2
+        )
+
+    def _look(self, image: np.ndarray, region: Region, box: np.ndarray | None) -> Sighting | None:
+        body = self._model.body(image, region)
+        if body.score < MIN_SCORE or body.region.turn_from(region) > LARGEST_TURN:
+            return None
+        confidence = joint_confidence(image, body, self._hidden)
+        observed = confidence >= MIN_CONFIDENCE
+        if observed.sum() < MIN_JOINTS or (box is not None and not _fills(body.points[observed], box)):
+            return None
+        return Sighting(body, confidence, Outfit.of(image, body.points, observed))
+
+    def _mismatch(self, sighting: Sighting) -> float:
+        binding = self._outfit if self._seen_for >= TRUST_AFTER else None
+        return binding.distance(sighting.outfit) if binding else 0.0
+
+    def _search(self, image: np.ndarray, box: np.ndarray | None, current: Sighting | None) -> Sighting | None:
+        """The best of `current` and everybody else in view, if any of them can be our person."""
+        if current and self._seen_for < TRUST_AFTER:
+            return current
+        others = []
+        for region in self._places(image, box, lost=current is None):
+            if current and region.is_near(current.body.region):
+                continue
+            rough = self._model.body(image, region)
+            other = self._look(image, rough.region, box) if rough.score >= MIN_SCORE else None
+            if other and not (current and other.body.region.is_near(current.body.region)):
+                others.append(other)
+        if self._seen_for < TRUST_AFTER:
+            return max(others, key=lambda other: other.body.region.radius * other.confidence.sum(), default=None)
+        for other in others:
+            if current and _upends(other.body, current.body) and self._mismatch(other) <= OTHER_OUTFIT:
+                return other
+        best = min(others, key=self._cost, default=None)
+        to_beat = min(self._tolerance, self._mismatch(current) - SWITCH_MARGIN if current else np.inf)
+        return best if best and self._cost(best) < to_beat else current
+
+    def _cost(self, sighting: Sighting) -> float:
+        at_home = self._home and sighting.body.region.is_near(self._home)
+        return self._mismatch(sighting) + (0 if at_home else SWITCH_MARGIN)
+
+    def _places(self, image: np.ndarray, box: np.ndarray | None, lost: bool) -> Iterator[Region]:
+        """Where our person may be."""
+        if box is not None:
+            yield Region.around(box)
+            margin = 0.25 * max(box[2:] - box[:2])
+            yield from self._find_within(image, box[:2] - margin, box[2:] + margin)
+            return
+        if self._home:
+            yield self._home
+        yield from self._model.find(image)[:MAX_PEOPLE]
+        if lost:  # the finder misses small people, so also try one of nine overlapping quarters, in turn
+            half = np.array(image.shape[1::-1]) / 2
+            corner = half * ((np.array(divmod(self._searches % 9, 3)) + 1) % 3) / 2
+            self._searches += 1
+            yield from self._find_within(image, corner, corner + half)
+
+    def _find_within(self, image: np.ndarray, low: np.ndarray, high: np.ndarray) -> list[Region]:
+        (left, top), (right, bottom) = low.clip(0).astype(int), high.clip(0).astype(int)
+        part = image[top:bottom, left:right]
+        regions = self._model.find(part)[:MAX_PEOPLE] if part.size else []
+        return [Region(np.add(region.centre, (left, top)), region.up) for region in regions]
+
+    def _unflipped(self, found: Sighting, time: float) -> Sighting:
+        """Undo a sudden swap of left and right: nobody turns round between two frames."""
+        if self._last and time - self._unflipped_at <= LONGEST_FLIP:
+            before, now = (
+                points[_TORSO] - points[_TORSO].mean(axis=0) for points in (self._last.body.points, found.body.points)
+            )
+            kept, swapped = (np.hypot(*(now[order] - before).T).mean() for order in ([0, 1, 2, 3], [1, 0, 3, 2]))
+            if kept > max(3 * swapped, 0.15 * found.body.region.radius):
+                twins = list(MIRRORED)
+                return Sighting(
+                    found.body._replace(points=found.body.points[twins]), found.confidence[twins], found.outfit
+                )
+        self._unflipped_at = time
+        return found
+
+    def _remember(self, found: Sighting, time: float) -> None:
+        elapsed, region = float(np.clip(time - self._time, 0, 0.2)), found.body.region
+        if self._seen_for < TRUST_AFTER and not (self._last and region.is_near(self._last.body.region)):
+            self._outfit, self._seen_for = None, 0.0
+        self._seen_for += elapsed
+        if self._outfit and self._home and elapsed:
+            share = elapsed / min(self._seen_for, HOME_MEMORY)
+            self._usual_mismatch += share * (self._outfit.distance(found.outfit) - self._usual_mismatch)
+            self._outfit = self._outfit.blended(found.outfit, elapsed / min(self._seen_for, OUTFIT_MEMORY))
+            self._home = Region(*(old + share * (new - old) for old, new in zip(self._home, region, strict=True)))
+        elif not self._outfit:
+            self._outfit, self._home = found.outfit, region
+        self._last, self._seen_at, self._hidden = found, time, found.confidence < MIN_CONFIDENCE
+
+
+def _upends(other: Body, current: Body) -> bool:
+    """Whether `other` is a clearer reading of the same body, the other way up: after a cut, legs can pass for arms."""
+    same_place = np.hypot(*(other.region.centre - current.region.centre)) < current.region.radius
+    return bool(same_place and other.region.turn_from(current.region) > 120 and other.heat.mean() > current.heat.mean())
+
+
+def _fills(points: np.ndarray, box: np.ndarray) -> bool:
+    """Whether N x 2 joints are those of the person in a box: nearly all inside it, and not much smaller."""
+    size = box[2:] - box[:2]
+    inside = ((points >= box[:2] - 0.1 * size) & (points <= box[2:] + 0.1 * size)).all(axis=1)
+    return bool(inside.mean() >= 0.75 and np.ptp(points, axis=0).max() >= 0.3 * size.max())

@@ -1,0 +1,1 @@
+"""Routines: their files, and the runs that check them."""

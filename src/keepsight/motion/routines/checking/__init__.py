@@ -1,0 +1,1 @@
+"""Checking a performance against a routine."""

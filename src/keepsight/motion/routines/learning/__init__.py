@@ -1,0 +1,1 @@
+"""Learning a routine from one performance."""

@@ -1,0 +1,1 @@
+"""From scores to the names of tracks, online and with hindsight."""

@@ -1,0 +1,42 @@
+"""Results: typed for editors and for Pydantic, and equal to the JSON that the commands print."""
+
+import json
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar
+
+Json = dict[str, Any]
+"""An object of JSON whose keys the user's data or another tool's format decides."""
+
+
+def optional() -> Any:
+    """A field that is None by default, and is then left out of the keys."""
+    return field(default=None, kw_only=True, metadata={"optional": True})
+
+
+def _key(name: str) -> str:
+    return name.removesuffix("_")
+
+
+@dataclass(frozen=True, eq=False)
+class Record(Json):
+    """A frozen dataclass that is also the dict of its fields: `result.frames`, `result["frames"]` and `json.dumps`.
+
+    A field whose key is a word of Python ends in an underscore: `class_` has the key "class".
+    """
+
+    __pydantic_config__: ClassVar[Json] = {"alias_generator": _key}
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            if (value := getattr(self, each.name)) is not None or not each.metadata.get("optional"):
+                self[_key(each.name)] = value
+
+    def to_dict(self) -> Json:
+        """Plain dicts and lists, as `--json` prints them."""
+        return json.loads(to_json(self))
+
+
+def to_json(value: object, indent: int | None = None) -> str:
+    """Strict JSON, from values that may hold paths, NumPy numbers and NaN, which becomes null."""
+    loose = json.dumps(value, default=lambda item: item.tolist() if hasattr(item, "tolist") else str(item))
+    return json.dumps(json.loads(loose, parse_constant=lambda _: None), indent=indent)

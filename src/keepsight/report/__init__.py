@@ -1,1 +1,0 @@
-"""Drawing, plots and HTML pages."""

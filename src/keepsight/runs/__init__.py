@@ -1,0 +1,1 @@
+"""The run folder, the one runner, batches, Ray and the page shell."""

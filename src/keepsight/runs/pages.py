@@ -1,0 +1,33 @@
+"""report.html, and what the pages of all kinds of run share."""
+
+from pathlib import Path
+from typing import Any
+
+from keepsight.records import Json
+from keepsight.runs.html import link, write_page
+from keepsight.runs.job import Page
+from keepsight.runs.run import BoxesResult, Run
+
+_PLAYABLE = (".mp4", ".m4v", ".mov", ".webm", ".mkv")
+
+
+def write_report(run: Run[Any], page: Page) -> None:
+    """Write the page of a run whose other files are whole."""
+    files = sorted(path.name for path in run.folder.iterdir() if not path.name.startswith("."))
+    shared = {"info": run.info, "result": run.result, "files": files}
+    write_page(run.folder / "report.html", page.template, page.scripts, **shared, **page.values)
+
+
+def videos(run: Run[Any], start: float = 0.0) -> list[Json]:
+    """The run's own videos, each with the time at which it starts. A live run has one for each hour."""
+    if isinstance(run.result, BoxesResult):
+        return [{"url": part.file, "start": part.start} for part in run.result.videos]
+    return [{"url": "video.mp4", "start": start}] if (run.folder / "video.mp4").exists() else []
+
+
+def source_video(run: Run[Any]) -> list[Json]:
+    """The source, in place of a video that the run did not write, if a browser may be able to play it."""
+    source = run.info.inputs["source"]
+    if not source.fingerprint or Path(source.path).suffix.lower() not in _PLAYABLE:
+        return []
+    return [{"url": link(Path(source.path), Path(run.info.folder or run.folder)), "start": 0.0}]

@@ -1,0 +1,172 @@
+"""run.json, which says what a run folder holds and how it was made."""
+
+import json
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+
+from keepsight import limits
+from keepsight.errors import InputError
+from keepsight.files import atomic_path, natural_order
+from keepsight.kinds import KINDS
+from keepsight.records import Json, Record, optional, to_json
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+    from keepsight.tables.tracks import Tracks
+    from keepsight.types import Array, Names
+
+FORMAT_VERSION = 1
+
+ResultT = TypeVar("ResultT", bound=Record, covariant=True)
+
+
+@dataclass(frozen=True)
+class Input(Record):
+    path: str
+    """A file or folder, or a live source's address without its secrets."""
+    fingerprint: str | None = optional()
+    """A digest of its content. A live source has none."""
+
+
+@dataclass(frozen=True)
+class Delays(Record):
+    """For a camera or stream: frames dropped, and seconds from decoding a frame to being done with it."""
+
+    dropped_frames: int
+    median_delay: float
+    longest_delay: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunInfo(Record):
+    """The content of run.json."""
+
+    format_version: int
+    keepsight: str = ""
+    command: str
+    status: Literal["finished", "interrupted", "running"]
+    started: str = ""
+    """The time in UTC, in ISO form."""
+    inputs: dict[str, Input]
+    """By role. The main one is "source"."""
+    settings: Json
+    models: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each model, by name."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """The time that each stage took."""
+    warnings: list[str] = field(default_factory=list)
+    result: Any
+    """The kind's own result. It is empty while the status is "running"."""
+    live: Delays | None = optional()
+    name: str | None = optional()
+    folder: str | None = optional()
+    files: list[str] | None = optional()
+
+
+@dataclass(frozen=True)
+class VideoPart(Record):
+    file: str
+    start: float
+    """The time in the run at which it starts."""
+
+
+@dataclass(frozen=True)
+class BoxesResult(Record):
+    """What every run that has a tracks.csv says of it."""
+
+    frames: int
+    duration: float
+    fps: float
+    width: int | None
+    height: int | None
+    tracks: int
+    videos: list[VideoPart]
+
+
+@dataclass
+class Run(Generic[ResultT]):
+    """A run folder. Its rows are read when first asked for."""
+
+    folder: Path
+    info: RunInfo
+    skipped: bool = False
+    """The run was there already, with the same input and settings."""
+
+    @property
+    def result(self) -> ResultT:
+        """What `--json` prints."""
+        return self.info.result
+
+    @cached_property
+    def tracks(self) -> "Tracks":
+        from keepsight.tables.tracks import read_tracks
+
+        return read_tracks(*self.track_files())
+
+    @property
+    def rows(self) -> "Array":
+        """One `keepsight.types.ROW` for each track on each frame, in frame order."""
+        return self.tracks.rows
+
+    @property
+    def classes(self) -> list[str]:
+        """What the rows' `class_id` indexes."""
+        return self.tracks.classes
+
+    @property
+    def names(self) -> "Names":
+        """What the rows' `name` indexes. An unknown row's -1 gives None."""
+        return self.tracks.names
+
+    def track_files(self) -> list[Path]:
+        """tracks.csv, and the files in which a live run went on."""
+        if not (self.folder / "tracks.csv").is_file():
+            raise InputError(f"{self.folder} has no tracks.csv: give a folder that `track` or `follow` wrote")
+        return [self.folder / "tracks.csv", *natural_order(self.folder.glob("tracks-[0-9]*.csv"))]
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r}, {self.info.command}, {self.info.status})"
+
+
+def read_run(folder: str | Path) -> Run[Any]:
+    """Open a run folder."""
+    from pydantic import ValidationError
+
+    path = Path(folder) / "run.json"
+    if not path.is_file():
+        raise InputError(f"{folder} is not a run folder, as it has no run.json: give one such as runs/NAME")
+    if path.stat().st_size > limits.SETTINGS_BYTES:
+        raise InputError(f"{path} is above the limit of {limits.SETTINGS_BYTES >> 20} MB: make the run again")
+    try:
+        stored = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged ({error}): make the run again") from None
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} is not keepsight's: give a folder that one of its commands wrote")
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}, from a newer keepsight: upgrade to open it")
+    try:
+        info = _validator(RunInfo).validate_python(stored)
+        if info.status != "running" and info.command in KINDS:
+            info = replace(info, result=_validator(KINDS[info.command].load("result")).validate_python(info.result))
+    except ValidationError as error:
+        from keepsight.tables.toml_file import first_problem
+
+        raise InputError(f"{path} is damaged ({first_problem(error)}): make the run again") from None
+    return Run(Path(folder), info)
+
+
+def write_run(folder: Path, info: RunInfo) -> None:
+    with atomic_path(folder / "run.json") as scratch:
+        scratch.write_text(to_json(info, indent=1) + "\n", encoding="utf-8")
+
+
+@cache
+def _validator(record: type[Record]) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(record)

@@ -1,0 +1,116 @@
+"""The live view: a page served to this computer alone, at an address that other pages cannot guess."""
+
+import json
+import math
+import queue
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import resources
+from typing import Any, Self
+
+import av
+import cv2
+
+from keepsight.types import Image
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "default-src 'self' 'unsafe-inline'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class LiveView:
+    """Serves the newest picture at `url`. If `draws`, the user can drag a box on it."""
+
+    def __init__(self, draws: bool = False) -> None:
+        self.draws = draws
+        self.boxes: queue.SimpleQueue[tuple[float, ...]] = queue.SimpleQueue()
+        """Drawn boxes as x y width height, in shares of the picture's size."""
+        self._picture: Image | av.VideoFrame | None = None
+        self._changed = threading.Condition()
+        self._closed = False
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"view": self}))
+        self.host, self.root = f"127.0.0.1:{self._server.server_port}", f"/{secrets.token_urlsafe(16)}/"
+        self.url = f"http://{self.host}{self.root}"
+        threading.Thread(target=self._server.serve_forever, args=(0.1,), name="keepsight-view", daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed = True
+        self._server.shutdown()
+        self._server.server_close()
+
+    def show(self, picture: Image | av.VideoFrame) -> None:
+        """Replace the picture. It is only encoded if somebody is looking."""
+        with self._changed:
+            self._picture = picture
+            self._changed.notify_all()
+
+    def jpegs(self) -> Iterator[bytes]:
+        shown = None
+        while not self._closed:
+            with self._changed:
+                if self._picture is shown:
+                    self._changed.wait(0.5)
+                shown = self._picture
+                image = shown.to_ndarray(format="bgr24") if isinstance(shown, av.VideoFrame) else shown
+            if image is not None:
+                yield cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    view: LiveView
+    timeout = 10
+
+    def do_GET(self) -> None:
+        if (page := self._page()) == "":
+            text = resources.files("keepsight.runs").joinpath("templates/live.html").read_text("utf-8")
+            self._start(200, "text/html; charset=utf-8")
+            self.wfile.write(text.replace("DRAWS", json.dumps(self.view.draws)).encode())
+        elif page == "video":
+            self._start(200, "multipart/x-mixed-replace; boundary=frame")
+            with suppress(OSError):  # the page was closed
+                for jpeg in self.view.jpegs():
+                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+                    self.wfile.write(head.encode() + jpeg + b"\r\n")
+        else:
+            self._start(404)
+
+    def do_POST(self) -> None:
+        if self._page() != "box" or not self.view.draws:
+            return self._start(404)
+        try:
+            x, y, w, h = map(float, json.loads(self.rfile.read(min(200, abs(int(self.headers["Content-Length"]))))))
+        except (ValueError, TypeError):
+            return self._start(400)
+        if not (math.isfinite(x + y + w + h) and 0 <= x < 1 and 0 <= y < 1 and 0 < w <= 1 and 0 < h <= 1):
+            return self._start(400)
+        self.view.boxes.put((x, y, w, h))
+        return self._start(204)
+
+    def _page(self) -> str | None:
+        """What is asked for, or None if the request is from another site or lacks the secret."""
+        own = f"http://{self.view.host}"
+        if self.headers["Host"] != self.view.host or self.headers.get("Origin", own) != own:
+            return None
+        root = self.view.root
+        return (
+            self.path[len(root) :] if secrets.compare_digest(self.path[: len(root)].encode(), root.encode()) else None
+        )
+
+    def _start(self, status: int, content_type: str = "text/plain") -> None:
+        self.send_response(status)
+        for name, value in {**_HEADERS, "Content-Type": content_type}.items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass

@@ -1,0 +1,1 @@
+"""Tables of boxes and other text files, read as people save them."""

@@ -1,0 +1,244 @@
+"""The one reader of delimited text, which takes files as people save them, and the spreadsheet-safe CSV writer."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from keepsight import limits
+from keepsight.errors import InputError
+from keepsight.files import atomic_path
+from keepsight.tables.layout import (
+    MISSING,
+    SAMPLE_LINES,
+    Layout,
+    column_key,
+    data_rows,
+    is_numeric,
+    split_cells,
+    squashed,
+)
+from keepsight.tables.text_blocks import text_blocks
+
+MAX_INTEGER = 2**53 - 1
+"""Whole numbers pass through float64, which is exact up to here."""
+
+_FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+_WITH_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+
+Column = int | str
+"""A column's position from 0, or its name in any spelling."""
+
+
+class Table:
+    """The data rows of a delimited text file. Cells are converted when a column is asked for."""
+
+    def __init__(self, path: Path, text: str, layout: Layout, first_line: int, width: int = 0) -> None:
+        self.path = path
+        self.titles = layout.titles
+        """Column names as written; empty without a header."""
+        self.header = tuple(column_key(title) for title in layout.titles)
+        """Column names in lower case, with underscores between words."""
+        self._text, self._first_line, self._separator = text, first_line, layout.separator
+        self.width = len(self.header) or width
+        self._parsed = self._parse_plain_numbers()
+        if self._parsed is not None:
+            self.width = len(self._parsed)
+        else:
+            self.width = self.width or (len(self._cells(0)) if self._rows else 0)
+            self._check_widths()
+
+    def __len__(self) -> int:
+        return len(self._rows) if self._parsed is None else self._parsed.shape[1]
+
+    @property
+    def lines(self) -> list[int]:
+        """The line of the file, from 1, on which each data row starts."""
+        return self._rows_and_lines[1]
+
+    def error(self, row: int, problem: str) -> InputError:
+        """An error that names the file and the line of data row ``row``."""
+        return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
+
+    def find(self, *names: str) -> int | None:
+        """The position of the first of ``names`` that the header has, or None."""
+        for name in names:
+            found = [index for index, title in enumerate(self._keys) if title == squashed(name)]
+            if len(found) > 1:
+                raise InputError(f"{self.path} has {len(found)} columns named '{name}': keep one of them")
+            if found:
+                return found[0]
+        return None
+
+    def require(self, *names: str) -> int:
+        """As `find`, but a missing column is an error."""
+        if (index := self.find(*names)) is None:
+            has = f"its columns are {', '.join(self.titles)[:200]}" if self.titles else "it has no header row"
+            raise InputError(f"{self.path} needs a column named '{names[0]}', but {has}")
+        return index
+
+    def numbers(self, columns: Sequence[Column], *, missing: bool = False) -> np.ndarray:
+        """Finite float64 values, shaped (rows, columns). With ``missing``, empty cells, NaN and n/a give NaN."""
+        indices = [self._index(column) for column in columns]
+        if not len(self) or not indices:
+            return np.empty((len(self), len(indices)))
+        if self._parsed is not None and max(indices) < self.width and np.isfinite(plain := self._parsed[indices]).all():
+            return plain.T
+        try:
+            values = np.loadtxt(
+                self._rows, delimiter=self._separator, usecols=indices, comments=None, quotechar='"', ndmin=2
+            )
+        except ValueError:
+            values = self._numbers_cell_by_cell(indices)
+        bad = np.isinf(values) if missing else ~np.isfinite(values)
+        if bad.any():
+            row, column = np.argwhere(bad)[0]
+            raise self._bad_cell(row, indices[column], "a finite number")
+        return values
+
+    def is_numeric(self, column: Column) -> bool:
+        """Whether most of a column's first cells are numbers or missing, rather than text."""
+        index = self._index(column)
+        if self._parsed is not None and index < self.width and np.isfinite(self._parsed[index, :SAMPLE_LINES]).all():
+            return True
+        cells = [cell for row in range(min(len(self), SAMPLE_LINES)) for cell in self._cells(row)[index : index + 1]]
+        return not any(cells) or is_numeric(cells)
+
+    def integers(self, column: Column) -> np.ndarray:
+        """One column of whole numbers as int64; ``3.0`` counts as whole."""
+        return self.whole(self.numbers([column])[:, 0], column)
+
+    def whole(self, values: np.ndarray, column: Column) -> np.ndarray:
+        """Check that ``values``, already read from ``column``, are whole numbers, and return them as int64."""
+        bad = (values != np.floor(values)) | (np.abs(values) > MAX_INTEGER)
+        if bad.any():
+            raise self._bad_cell(int(bad.argmax()), self._index(column), "a whole number of at most 15 digits")
+        return values.astype(np.int64)
+
+    def texts(self, column: Column) -> list[str]:
+        """One column as stripped text, without the apostrophe that `safe_text` adds."""
+        index = self._index(column)
+        if '"' in self._text:
+            rows: Iterable[list[str]] = map(self._cells, range(len(self)))
+        else:
+            rows = (row.split(self._separator, index + 1) for row in self._rows)
+        cells = [row[index] if index < len(row) else "" for row in rows]
+        plain = {cell: _plain_text(cell.strip()) for cell in set(cells)}
+        return [plain[cell] for cell in cells]
+
+    def _parse_plain_numbers(self) -> np.ndarray | None:
+        """Columns x rows, if the table holds nothing but numbers in rows of the right width."""
+        if not self._text or self._text.isspace():
+            return None
+        try:
+            values = np.loadtxt(self._text.split("\n"), delimiter=self._separator, comments=None, ndmin=2)
+        except ValueError:
+            return None
+        return np.ascontiguousarray(values.T) if self.width in (0, values.shape[1]) else None
+
+    def _cells(self, row: int) -> list[str]:
+        return split_cells(self._rows[row], self._separator)
+
+    def _index(self, column: Column) -> int:
+        return self.require(column) if isinstance(column, str) else column
+
+    def _bad_cell(self, row: int, index: int, wanted: str) -> InputError:
+        cells = self._cells(row)
+        name = f"'{self.titles[index]}'" if index < len(self.titles) else str(index + 1)
+        found = f"holds {cells[index][:40]!r}" if index < len(cells) and cells[index] else "is empty"
+        return self.error(row, f"column {name} {found}, but must be {wanted}")
+
+    def _check_widths(self) -> None:
+        """Refuse rows that are wider than the rest: a stray separator would shift their values."""
+        separator = self._separator
+        counts = [row.count(separator) + 1 if separator else len(row.split()) for row in self._rows]
+        for row in np.flatnonzero(np.array(counts) > self.width).tolist():
+            if (count := len(self._cells(row))) > self.width:
+                above = "the header" if self.header else "the first row"
+                raise self.error(row, f"{count} values where {above} has {self.width}: look for a stray separator")
+
+    @cached_property
+    def _rows_and_lines(self) -> tuple[list[str], list[int]]:
+        return data_rows(self._text, self._first_line, self._separator)
+
+    @property
+    def _rows(self) -> list[str]:
+        return self._rows_and_lines[0]
+
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [squashed(title) for title in self.titles]
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        """True if some cell, like ``0,5`` but unlike ``1,234``, can only be read with a decimal comma."""
+        cells = (cell for row in range(len(self)) for cell in self._cells(row) if "," in cell)
+        return any(_WITH_COMMA.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells)
+
+    def _numbers_cell_by_cell(self, indices: list[int]) -> np.ndarray:
+        values = np.empty((len(self), len(indices)))
+        for row in range(len(self)):
+            cells = self._cells(row)
+            values[row] = [self._number(row, i, cells[i]) if i < len(cells) else np.nan for i in indices]
+        return values
+
+    def _number(self, row: int, index: int, cell: str) -> float:
+        text = cell.replace("\u2212", "-")
+        if "," in text:
+            if not (_WITH_COMMA.fullmatch(text) and self._has_decimal_commas):
+                raise self._bad_cell(row, index, "a number with a decimal point and no thousands separator")
+            text = text.replace(",", ".")
+        try:
+            return float(text.replace("_", "?"))
+        except ValueError:
+            if text.lower() in MISSING:
+                return np.nan
+            raise self._bad_cell(row, index, "a number") from None
+
+
+def read_table(path: str | Path, known: Collection[str] = (), *, max_bytes: int = limits.TABLE_BYTES) -> Table:
+    """Read delimited text. ``known`` lists column names to expect, which tells a header from titles and data."""
+    (table,) = read_blocks(path, known, -1, max_bytes)
+    return table
+
+
+def read_blocks(
+    path: str | Path, known: Collection[str], characters: int, max_bytes: int = limits.TABLE_BYTES
+) -> Iterator[Table]:
+    """As `read_table`, as one or more tables of whole rows with about this many characters each; -1 gives one."""
+    path = Path(path)
+    try:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path} is larger than the limit of {max_bytes >> 20} MB for this table: split it")
+        width = 0
+        for text, layout, line in text_blocks(path, known, characters):
+            yield (table := Table(path, text, layout, line, width))
+            width = table.width
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
+    except csv.Error as error:
+        raise InputError(f"{path} is not valid CSV ({error}): check its quotes") from None
+
+
+def _plain_text(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell)
+
+
+def safe_text(text: str) -> str:
+    """Keep a spreadsheet from running ``text`` as a formula, by putting an apostrophe before it."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def write_table(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Write a CSV file atomically. Strings stay text in a spreadsheet, so pass numbers as numbers; None is empty."""
+    with atomic_path(Path(path)) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(map(safe_text, header))
+        writer.writerows([safe_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)

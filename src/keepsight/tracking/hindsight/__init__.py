@@ -1,0 +1,1 @@
+"""Revising a file's tracks with the future known."""

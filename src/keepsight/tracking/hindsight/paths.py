@@ -1,0 +1,102 @@
+"""From chains of detections to a box on every frame: smoothing by the measured noise, and filling in between."""
+
+import numpy as np
+
+from keepsight.boxes import corners
+from keepsight.jit import kernel
+from keepsight.tracking.core import kalman
+from keepsight.tracking.core.compiled import Record, helper
+from keepsight.tracking.core.motion import first_velocity_variance
+from keepsight.tracking.core.noise import WIDTH, X, Y
+from keepsight.tracking.core.scores import weakness
+from keepsight.tracking.core.state import NONE
+from keepsight.tracking.hindsight.chains import EARLIER, LATER, measured_at
+
+SMOOTH_AGILITY = 8.6  # times the tracker's, which lags on purpose
+SMOOTH_SIZE_AGILITY = 1.2
+SMOOTH_JITTER_POWER = 0.67  # how the agility is scaled with the jitter
+SMOOTH_DOUBT = 0.19  # a detection's error is in proportion to this plus one minus its confidence
+SMOOTH_WEAK_DOUBT = 0.61  # plus this if it is weak
+PRECISE_JITTER = 0.0064  # at this error in box sizes, a box is midway between its detection and the smooth path
+CURVE = 0.49  # how far a short gap is filled along the velocities at its ends, rather than straight
+CURVE_SECONDS = 0.76  # a gap of this length is bent half as much
+
+
+@kernel
+def smooth(nodes: np.ndarray, noises: np.ndarray) -> np.ndarray:
+    """Return N x 4 filters that hold each node's position and velocity, given its whole chain (Rauch-Tung-Striebel)."""
+    noise, states = noises[0], np.empty((len(nodes), 4), kalman.FILTER)
+    predicted, agility = np.empty((len(nodes), 4), kalman.FILTER), np.empty(4, np.float64)
+    for axis in range(4):
+        share = SMOOTH_AGILITY if axis < WIDTH else SMOOTH_SIZE_AGILITY
+        agility[axis] = share * noise.agility[axis] * (noise.jitter[axis] / 0.04) ** SMOOTH_JITTER_POWER
+    for place in range(len(nodes)):
+        node, before = nodes[place], nodes[place].links[EARLIER]
+        for axis in range(4):
+            state = states[place, axis]
+            if before == NONE:
+                speed = 9 * first_velocity_variance(noise, measured_at(node), axis)
+                kalman.start(state, node.measured[axis], _variance(node), speed)
+            else:
+                states[place, axis] = states[before, axis]
+                kalman.predict(state, node.time - nodes[before].time, agility[axis])
+                predicted[place, axis] = state
+                kalman.correct(state, node.measured[axis], _variance(node))
+    for place in range(len(nodes) - 1, -1, -1):
+        after = nodes[place].links[LATER]
+        for axis in range(4 if after != NONE else 0):
+            seconds = nodes[after].time - nodes[place].time
+            kalman.look_back(states[place, axis], seconds, predicted[after, axis], states[after, axis])
+    for place in range(len(nodes)):
+        for axis in range(4):
+            trust = 1 / (1 + _variance(nodes[place]) * (noise.jitter[axis % 2] / PRECISE_JITTER) ** 2)
+            state, measured = states[place, axis], nodes[place].measured[axis]
+            state.position += trust * (measured - state.position)
+            if axis >= WIDTH:
+                state.position = max(state.position, measured / 2)
+    return states
+
+
+@helper
+def _variance(node: Record) -> float:
+    return (SMOOTH_DOUBT + 1 - node.confidence + SMOOTH_WEAK_DOUBT * weakness(node.confidence)) ** 2
+
+
+@kernel
+def place_boxes(
+    rows: np.ndarray, owners: np.ndarray, nodes: np.ndarray, states: np.ndarray, trails: np.ndarray
+) -> None:
+    """Give each row, which has its frame and time, a box on the way from the node that owns it to the next."""
+    box = np.empty(4, np.float64)
+    for place in range(len(rows)):
+        row, owner = rows[place], owners[place]
+        node, after = nodes[owner], nodes[owner].links[LATER]
+        seconds = row.time - node.time
+        for axis in range(4):
+            state = states[owner, axis]
+            box[axis] = state.position
+            if seconds > 0 and after != NONE:
+                box[axis] += _between(state, states[after, axis], seconds, nodes[after].time - node.time, axis < WIDTH)
+            elif axis < WIDTH:
+                box[axis] += seconds * state.velocity
+        for axis in (X, Y):
+            box[axis] += _detour(node, trails, row.frame - node.frame, axis)
+        row.box[0], row.box[1], row.box[2], row.box[3] = corners(box[0], box[1], box[2], box[3])
+
+
+@helper
+def _between(start: Record, end: Record, seconds: float, length: float, curved: bool) -> float:
+    """The way covered after `seconds` of `length`: between straight and the cubic with both ends' velocities."""
+    done, way = seconds / length, end.position - start.position
+    bend = (1 - done) * (start.velocity * length - way) - done * (end.velocity * length - way)
+    return done * way + curved * CURVE / (1 + (length / CURVE_SECONDS) ** 2) * done * (1 - done) * bend
+
+
+@helper
+def _detour(node: Record, trails: np.ndarray, frames: int, axis: int) -> float:
+    """How far the boxes that carried a node on were from their own straight line, `frames` after it."""
+    start, length = node.trail[0], node.trail[1] - node.trail[0]
+    if not 0 < frames < length:
+        return 0.0
+    way = trails[start + length - 1, axis] - node.measured[axis]
+    return trails[start + frames - 1, axis] - node.measured[axis] - way * frames / length

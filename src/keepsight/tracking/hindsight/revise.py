@@ -1,0 +1,86 @@
+"""Revises a file's tracks once all of it has been seen: relinks, fills gaps, drops flickers and smooths."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keepsight.errors import InputError
+from keepsight.tracking.core.state import NONE
+from keepsight.tracking.hindsight.individuals import Bridges, predecessors
+from keepsight.tracking.hindsight.ledger import are_real
+from keepsight.tracking.hindsight.stretches import Stretches
+from keepsight.types import ROW, Array
+
+
+def revise(
+    rows: Any, times: Any, *, cuts: Sequence[int] = (), individuals: int | None = None, folder: Path | None = None
+) -> Iterator[Array]:
+    """Yield the final `ROW`s in chunks of whole frames, with ids from 1 and one class for each track.
+
+    Args:
+        rows: What `Tracker.spool` gave for each frame, end to end. It is only sliced, so it may lie on disk.
+        times: The time in seconds of every frame, from frame 1. It is only indexed by integer arrays.
+        cuts: The numbers of the frames that start a new shot.
+        individuals: How many objects there are in all, if that is known.
+        folder: Where to keep a temporary file about as large as the result.
+    """
+    if individuals is not None and individuals < 1:
+        raise InputError(f"the number of individuals must be at least 1, not {individuals}")
+    if not len(rows):
+        return
+    times = np.asarray(times, np.float64) if isinstance(times, Sequence) else times
+    shots = np.unique(np.array([cut for cut in cuts if 1 < cut <= len(times)], np.int64))
+    stretches, chunks = Stretches(rows, times, shots), []
+    with tempfile.TemporaryFile(dir=folder) as file:
+        for chunk, end in stretches:
+            file.write(chunk.view(np.uint8).data)
+            chunks.append((len(chunk), end))
+        shot_seconds = np.diff(shots, prepend=1, append=len(times) + 1) * stretches.frame_seconds
+        cast = _Cast(stretches.entries, are_real(stretches.entries, shot_seconds), individuals)
+        file.seek(0)
+        begin = 1
+        for length, end in chunks:
+            chunk = cast.finish(np.frombuffer(file.read(length * ROW.itemsize), ROW), times, begin, end)
+            if len(chunk):
+                yield chunk
+            begin = end
+
+
+class _Cast:
+    """The final id and class of each track in the ledger; id 0 leaves it out."""
+
+    def __init__(self, entries: Array, real: Array, individuals: int | None) -> None:
+        self.classes = entries["ballot"]["winner"].copy()
+        self.ids = np.cumsum(real) * real
+        self.after = np.zeros(len(entries), np.int64)  # rows up to this frame belong to the track before
+        self.bridges: Bridges | None = None
+        if individuals:
+            self._fit(entries, np.flatnonzero(real), individuals)
+
+    def _fit(self, entries: Array, real: Array, individuals: int) -> None:
+        kept, among_real = predecessors(entries[real], individuals)
+        before = np.full(len(entries), NONE)
+        before[real] = np.where(among_real == NONE, NONE, real[among_real])
+        self.ids[:], count = 0, 0
+        for track in real[kept]:
+            count += before[track] == NONE
+            self.ids[track] = count if before[track] == NONE else self.ids[before[track]]
+        for individual in range(1, count + 1):
+            own = self.ids == individual
+            classes, index = np.unique(self.classes[own], return_inverse=True)
+            self.classes[own] = classes[np.bincount(index, entries["weight"][own]).argmax()]
+        self.after = np.where(before == NONE, 0, entries["span"][before, 1])
+        self.bridges = Bridges(entries, before)
+
+    def finish(self, rows: Array, times: Any, begin: int, end: int) -> Array:
+        """The final form of the rows from frame `begin` up to `end`."""
+        rows = rows[(self.ids[rows["id"]] > 0) & (rows["frame"] > self.after[rows["id"]])]
+        if self.bridges:
+            filled = self.bridges.rows(begin, end)
+            filled["time"] = times[filled["frame"] - 1]
+            rows = np.concatenate([rows, filled], dtype=ROW)
+        rows["class_id"], rows["id"] = self.classes[rows["id"]], self.ids[rows["id"]]
+        return rows[np.lexsort([rows["id"], rows["frame"]])]

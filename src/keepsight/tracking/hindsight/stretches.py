@@ -1,0 +1,119 @@
+"""Hindsight's first pass: it revises overlapping stretches of the rows, so that memory does not grow with length."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from keepsight.tracking.core.noise import first_noise
+from keepsight.tracking.core.scores import SCALE
+from keepsight.tracking.core.state import NONE
+from keepsight.tracking.hindsight import ledger, paths
+from keepsight.tracking.hindsight.chains import EARLIER, LATER, NODE, calibrate, make_nodes, spread
+from keepsight.tracking.hindsight.relink import sweep
+from keepsight.tracking.hindsight.trimming import trim
+from keepsight.types import ROW, Array
+
+STRETCH_ROWS = 50_000
+_MARGIN_SECONDS = 4.0  # of context on each side of what a stretch settles: more than the longest gap
+_MARGIN_RUNS = 3  # and at least so many runs of the detector
+_SWEEPS = (LATER, EARLIER)
+
+
+class Stretches:
+    """Iterating gives finished rows in frame order, whose ids are places in `entries`, and the frame after them."""
+
+    def __init__(self, rows: Any, times: Any, cuts: Array) -> None:
+        self._rows, self._times, self._cuts = rows, times, cuts
+        self._shot_starts = np.concatenate([[1], cuts, [len(times) + 1]])
+        first, last = times[np.array([0, len(times) - 1])]
+        self.frame_seconds = max(last - first, 0) / max(len(times) - 1, 1) or 1 / 30
+        self._scale, self._noise = np.zeros(1, SCALE), first_noise()
+        self._entries, self._count = np.zeros(0, ledger.ENTRY), 0
+
+    @property
+    def entries(self) -> Array:
+        return self._entries[: self._count]
+
+    def __iter__(self) -> Iterator[tuple[Array, int]]:
+        rows, settled, read, begin = np.empty(0, ROW), np.empty(0, NODE), 0, 1
+        while read < len(self._rows):
+            more = self._rows[read : read + max(STRETCH_ROWS, len(rows))]
+            rows, read = np.concatenate([rows, more], dtype=ROW), read + len(more)
+            runs = np.unique(rows["frame"][rows["observed"]])
+            end = len(self._times) + 1 if read == len(self._rows) else self._margin_before(runs, rows["frame"][-1])
+            if end > begin and len(runs):
+                nodes, trails = make_nodes(rows, self._cuts, self.frame_seconds)
+                yield self._revise(rows, nodes, trails, settled, begin, end), end
+                rows, settled = self._carry_over(rows, nodes, runs, end)
+                begin = end
+
+    def _margin_before(self, runs: Array, frame: int) -> int:
+        """The latest frame that has a full margin between it and `frame`; 0 if there is none."""
+        runs = runs[runs < frame][: 1 - _MARGIN_RUNS]
+        now = self._times[np.array([min(frame, len(self._times)) - 1])]
+        early = runs[self._times[runs - 1] <= now - _MARGIN_SECONDS]
+        return int(early[-1]) if len(early) else 0
+
+    def _revise(self, rows: Array, nodes: Array, trails: Array, settled: Array, begin: int, end: int) -> Array:
+        _lock(nodes, settled)
+        if not self._count:
+            calibrate(nodes[:5000], self._scale, self._noise)  # so that the starting guess has worn off
+        noise = calibrate(nodes, self._scale, self._noise)
+        for onward in _SWEEPS:
+            sweep(nodes, noise, onward)
+        trim(nodes, self._shot_starts)
+        needed = self._count + np.count_nonzero(nodes["links"][:, EARLIER] == NONE)
+        if needed > len(self._entries):
+            self._entries = np.concatenate([self.entries, np.zeros(needed, ledger.ENTRY)], dtype=ledger.ENTRY)
+        stop = int(np.searchsorted(nodes["frame"], end))
+        self._count = ledger.enter(nodes, len(settled), stop, self._entries, self._count)
+        owners, frames = self._frames_of(nodes, begin, end)
+        result = rows[nodes["row"][owners]]
+        filled = result["frame"] != frames
+        result["frame"], result["time"], result["id"] = frames, self._times[frames - 1], nodes["track"][owners]
+        result["observed"][filled], result["name"][filled], result["name_score"] = False, NONE, 0
+        np.minimum.at(self._entries["span"][:, 0], result["id"], frames)
+        np.maximum.at(self._entries["span"][:, 1], result["id"], frames)
+        paths.place_boxes(result, owners, nodes, paths.smooth(nodes, noise), trails)
+        return result
+
+    def _frames_of(self, nodes: Array, begin: int, end: int) -> tuple[Array, Array]:
+        """Each row to be made from `begin` up to `end`, in frame order: the node that owns it, and its frame.
+
+        A node owns the frames up to the next. An object came and went between two runs of the detector, on average
+        halfway, so a chain also gets those frames at its ends.
+        """
+        frames, (earlier, later) = nodes["frame"], nodes["links"].T
+        half = (nodes["step"] / self.frame_seconds / 2 - 0.25).astype(np.int64)
+        shot_start, shot_end = self._shot_starts[nodes["shot"]], self._shot_starts[nodes["shot"] + 1]
+        carried = frames + 1 + nodes["trail"][:, 1] - nodes["trail"][:, 0]
+        last = np.where(carried >= shot_end, shot_end, np.minimum(frames + 1 + half, shot_end))
+        stops = np.minimum(np.where(later == NONE, last, frames[later]), end)
+        starts = np.maximum(np.where(earlier == NONE, np.maximum(frames - half, shot_start), frames), begin)
+        owners, made = spread(starts, np.where(nodes["track"] < self._count, stops, starts))
+        order = np.argsort(made, kind="stable")
+        return owners[order], made[order]
+
+    def _carry_over(self, rows: Array, nodes: Array, runs: Array, end: int) -> tuple[Array, Array]:
+        """The rows that the next stretch starts with, and the nodes among them that are settled."""
+        stop = np.searchsorted(nodes["frame"], end)
+        crossing = nodes["frame"][:stop][nodes["links"][:stop, LATER] >= stop]
+        first = crossing.min(initial=self._margin_before(runs, end))
+        start = np.searchsorted(nodes["frame"], first)
+        settled = nodes[start:stop].copy()
+        settled["links"] = np.maximum(settled["links"] - start, NONE)
+        return rows[np.searchsorted(rows["frame"], first) :], settled
+
+
+def _lock(nodes: Array, settled: Array) -> None:
+    """Give the first nodes the links and tracks that the stretch before settled, and let no sweep change them."""
+    count, links = len(settled), nodes["links"]
+    claimed = settled["links"][:, LATER]
+    owners = np.flatnonzero(claimed >= count)
+    claimed = claimed[owners]
+    links[count:, EARLIER][links[count:, EARLIER] < count] = NONE
+    rivals = links[claimed, EARLIER]
+    links[rivals[rivals != NONE], LATER] = NONE
+    links[:count], links[claimed, EARLIER], nodes["track"][:count] = settled["links"], owners, settled["track"]
+    nodes["locked"][:count] = nodes["locked"][claimed, EARLIER] = True

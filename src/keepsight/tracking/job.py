@@ -1,0 +1,92 @@
+"""`track` as a kind of run."""
+
+import logging
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from keepsight.detection.load import DEFAULT
+from keepsight.errors import InputError
+from keepsight.records import Json
+from keepsight.runs.job import Draft, Job, Outcome, Page
+from keepsight.runs.run import Run
+from keepsight.tracking.index import has_index, write_index
+from keepsight.tracking.options import TrackOptions
+from keepsight.tracking.passes import Passes
+from keepsight.tracking.pipeline import Pipeline, configured
+from keepsight.tracking.result import TrackResult
+from keepsight.video.sources import Given, Source, find_sources
+
+log = logging.getLogger("keepsight")
+
+
+class TrackJob(Job[TrackOptions, TrackResult]):
+    command = "track"
+    unrecorded = ("gallery", "detections", "max_age", "motion", "assignment")
+
+    def __init__(self, options: TrackOptions, source: Source) -> None:
+        source = configured(source, options)
+        video = options.draws and bool(source.live or source.pixels)
+        super().__init__(replace(options, online=options.online or source.live, video=video), source)
+
+    def inputs(self) -> Mapping[str, Path | str | None]:
+        choice = self.options.detector
+        detector = Path(choice) if isinstance(choice, str | Path) and Path(choice).is_file() else None
+        return {**super().inputs(), "detections": self.source.detections, "detector": detector}
+
+    def settings(self) -> Json:
+        options = self.options
+        # Two functions cannot be compared, so a run made with one is never taken as done already.
+        detector = f"function {uuid.uuid4().hex[:8]}" if callable(options.detector) else options.detector or DEFAULT
+        settings = super().settings() | {"detector": detector, "fps": self.source.fps, "sort": options.textbook}
+        if options.gallery:
+            from keepsight.naming.gallery.embedded import gallery_fingerprint
+
+            settings["gallery"] = gallery_fingerprint(Path(options.gallery), options.embedder)
+        return settings
+
+    def work(self, draft: Draft) -> TrackResult:
+        with draft.stage("load"):
+            pipeline = Pipeline(self.source, self.options, self.options, draft)
+        with pipeline:
+            self._passes = Passes(pipeline, self.options, draft)
+            return self._passes.run()
+
+    def page(self, run: Run[TrackResult]) -> Page:
+        from keepsight.tracking.page import track_page
+
+        return track_page(run, self._passes.visits, self._passes.thumbnails, self.options.gallery)
+
+    @staticmethod
+    def summary(run: Run[TrackResult]) -> str:
+        result, seconds = run.result, run.info.seconds["total"]
+        kinds = ", ".join(f"{count} {name}" for name, count in list(result.classes.items())[:6])
+        found = f"{result.tracks} track{'s' * (result.tracks != 1)} ({kinds})" if kinds else "nothing found"
+        line = f"{found} in {result.frames} frames, at {result.frames / max(seconds, 1e-3):.0f} frames/s"
+        if not kinds and run.info.settings["detector"] == DEFAULT and "detections" not in run.info.inputs:
+            return f"{line}; try --detector motion for lab animals, or --tiles for tiny objects"
+        if result.naming is None:
+            return line
+        named = [f"{each.name} for {each.seconds:.1f} s" for each in result.seen if each.name]
+        return f"{line}; named {', '.join(named[:8]) or 'nobody'}{' and others' * (len(named) > 8)}"
+
+    @classmethod
+    def sources(cls, options: TrackOptions, given: Sequence[Given]) -> list[Source]:
+        found = find_sources(given or ([options.detections] if options.detections else []))
+        if options.detections and len(found) > 1:
+            raise InputError(
+                f"--detections belongs to one source, and there are {len(found)}: track them one at a time"
+            )
+        return found
+
+    @classmethod
+    def needs_gpu(cls, options: TrackOptions) -> bool:
+        return options.device.startswith("cuda")
+
+    @classmethod
+    def after_batch(cls, out: Path, sources: Sequence[Source], outcomes: Sequence[Outcome[Any]]) -> None:
+        failed = {each.label: each.error for each in outcomes if each.error and len(sources) > 1}
+        if (len(sources) > 1 or has_index(out)) and (page := write_index(out, failed)):
+            log.info("%s: who was seen in which video", page)

@@ -1,0 +1,143 @@
+"""Moves the tracks with the camera: by a motion measured in the pixels, or by the one that the boxes share."""
+
+import math
+
+import numpy as np
+
+from keepsight.boxes import Box, corners, iou
+from keepsight.tracking.core.compiled import Record, helper, stage
+from keepsight.tracking.core.grid import Grid, find_near
+from keepsight.tracking.core.motion import box_of, centre_and_size, estimate, size_along, variance_of
+from keepsight.tracking.core.noise import HEIGHT, WIDTH, X, Y
+from keepsight.tracking.core.state import NONE, corners_of, is_followed
+
+DRIFT_SHARE = 0.45  # of the matched tracks' common error, how much the unmatched ones are moved by
+DRIFT_VELOCITY = 0.14
+DRIFT_DOUBT = 2.6  # with this many matched tracks, half of their common error is believed
+JOLT_FIT = 0.5  # a mean squared IoU below this share of the usual one suggests that the camera jumped
+_JOLT_TRIALS = 4  # tracks whose possible moves are tried on the rest
+_JOLT_TARGETS = 100
+_JOLT_WITNESSES = 32
+_JOLT_CONFIDENCE = 0.2
+
+
+@helper
+def warp(track: Record, affine: np.ndarray) -> None:
+    """Apply a 2 x 3 transform of the image to a track."""
+    motion, across, down = track.motion, track.motion.axes[X], track.motion.axes[Y]
+    x, y, below = across.position, down.position, motion.foot - down.position
+    shift(
+        track,
+        affine[0, 0] * x + affine[0, 1] * y + affine[0, 2] - x,
+        affine[1, 0] * x + affine[1, 1] * y + affine[1, 2] - y,
+    )
+    across.velocity, down.velocity = (
+        affine[0, 0] * across.velocity + affine[0, 1] * down.velocity,
+        affine[1, 0] * across.velocity + affine[1, 1] * down.velocity,
+    )
+    zoom = math.sqrt(abs(affine[0, 0] * affine[1, 1] - affine[0, 1] * affine[1, 0]))
+    motion.axes[WIDTH].position *= zoom
+    motion.axes[HEIGHT].position *= zoom
+    motion.foot, motion.height = down.position + below * zoom, motion.height * zoom
+
+
+@helper
+def shift(track: Record, x: float, y: float) -> None:
+    track.motion.axes[X].position += x
+    track.motion.axes[Y].position += y
+    track.motion.foot += y
+
+
+@helper
+def follow_drift(scene: Record, tracks: np.ndarray, found: np.ndarray) -> None:
+    """Move the unmatched tracks by the error that the matched ones have in common."""
+    unmatched = False
+    for place in range(scene.count):
+        unmatched |= tracks[place].misses > 0
+    if not unmatched:
+        return
+    x, y = _common_error(scene, tracks, found, X), _common_error(scene, tracks, found, Y)
+    for place in range(scene.count):
+        track = tracks[place]
+        if track.misses:
+            shift(track, DRIFT_SHARE * x, DRIFT_SHARE * y)
+            track.motion.axes[X].velocity += DRIFT_VELOCITY * x / (scene.interval + 0.2)
+            track.motion.axes[Y].velocity += DRIFT_VELOCITY * y / (scene.interval + 0.2)
+
+
+@helper
+def _common_error(scene: Record, tracks: np.ndarray, found: np.ndarray, axis: int) -> float:
+    total = weights = count = 0.0
+    for place in range(len(found)):
+        detection = found[place]
+        if detection.track == NONE:
+            continue
+        track = tracks[detection.track]
+        if track.motion.hits > 2 and track.seen == scene.detected:
+            measured, state = centre_and_size(corners_of(detection)), track.motion.axes[axis]
+            error, unit = measured[axis] - state.position, size_along(measured, axis) * scene.noise.jitter[axis]
+            weight = 1 / ((state.position_var + variance_of(detection.confidence)) * unit**2 + 0.1 * error**2)
+            total, weights, count = total + weight * error, weights + weight, count + 1
+    return total / weights * count / (count + DRIFT_DOUBT) if count > 1 else 0.0
+
+
+@helper
+def jolt_support(scene: Record, tracks: np.ndarray, found: np.ndarray) -> float:
+    """If the matches are poor enough to suspect a jolt, the support that a shift would need; otherwise 0."""
+    followed = fit = 0.0
+    for place in range(scene.count):
+        followed += is_followed(tracks[place])
+    for place in range(len(found)):
+        if found[place].track != NONE and is_followed(tracks[found[place].track]):
+            fit += iou(corners_of(found[place]), box_of(tracks[found[place].track].motion)) ** 2
+    usual, scene.fit = scene.fit, scene.fit + 0.2 * (fit / followed - scene.fit) if followed else scene.fit
+    if followed < 2 or fit >= JOLT_FIT * usual * followed:
+        return 0.0
+    return 1 + 1.5 * fit * min(_JOLT_WITNESSES / followed, 1.0)
+
+
+@stage
+def undo_jolt(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, needed: float) -> bool:
+    """Try the moves that take a few tracks onto detections of their shape, and make the best if it has support."""
+    targets = np.empty(_JOLT_TARGETS, np.int64)
+    best, trials = (0.0, 0.0), 0
+    for place in range(scene.count):
+        if trials == _JOLT_TRIALS or not is_followed(tracks[place]):
+            continue
+        trials += 1
+        x, y, width, height = estimate(tracks[place].motion)
+        reach = 4 * max(width, height)
+        count = min(find_near(grid, x, y, reach, reach), _JOLT_TARGETS)
+        for candidate in range(count):
+            targets[candidate] = grid.near[candidate]
+        for candidate in range(count):
+            detection = found[targets[candidate]]
+            to_x, to_y, _, _ = centre_and_size(corners_of(detection))
+            if _overlap(corners(to_x, to_y, width, height), detection) > 0.6:
+                support = _support(scene, tracks, found, grid, to_x - x, to_y - y)
+                if support > needed:
+                    best, needed = (to_x - x, to_y - y), support
+    for place in range(scene.count):
+        shift(tracks[place], *best)
+    return best != (0.0, 0.0)
+
+
+@helper
+def _support(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, by_x: float, by_y: float) -> float:
+    """The sum of the squared IoUs that tracks would have with their best detections after a shift."""
+    total, witnesses = 0.0, 0
+    for place in range(scene.count):
+        if witnesses == _JOLT_WITNESSES:
+            break
+        if is_followed(tracks[place]):
+            x, y, width, height = estimate(tracks[place].motion)
+            best = 0.0
+            for candidate in range(find_near(grid, x + by_x, y + by_y, width, height)):
+                best = max(best, _overlap(corners(x + by_x, y + by_y, width, height), found[grid.near[candidate]]))
+            total, witnesses = total + best**2, witnesses + 1
+    return total
+
+
+@helper
+def _overlap(box: Box, detection: Record) -> float:
+    return iou(box, corners_of(detection)) if detection.confidence > _JOLT_CONFIDENCE else 0.0

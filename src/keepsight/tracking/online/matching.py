@@ -1,0 +1,161 @@
+"""Which detection continues which track: a gain for each nearby pair, and one optimal assignment."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from keepsight.assignment import PAIRS_PER_ROW, assign_sparse, offer
+from keepsight.boxes import Box, area, intersection, iou
+from keepsight.tracking.core.compiled import Record, helper, stage
+from keepsight.tracking.core.grid import Grid, find_near
+from keepsight.tracking.core.motion import box_of, centre_and_size, estimate, variance_of
+from keepsight.tracking.core.noise import HEIGHT, WIDTH, X, Y
+from keepsight.tracking.core.scores import weakness
+from keepsight.tracking.core.similarity import (
+    box_misfit,
+    class_change_cost,
+    error_weights,
+    level_misfit,
+    overlap_gain,
+    vagueness,
+)
+from keepsight.tracking.core.state import NONE, corners_of
+from keepsight.tracking.online.carrying import DETOUR_COST, along_detour
+
+# What a pair gains besides its overlap...
+BASE = 0.57
+MATURE = 0.17  # for a track much older than half a second
+HEADING = 0.058  # for a step in the direction of the track's velocity; the opposite direction loses as much
+# ...and loses.
+MISFIT = 0.042  # times the logarithm of the misfit
+VAGUE = 0.011  # times the logarithm of the variances of the predicted centre
+UNCONFIRMED = 0.08
+BEHIND = 0.16  # for a track behind others, which is likely to be missed
+BEHIND_CONFIDENT = 0.2  # and which is unlikely to get a confident detection
+CONFIDENCE_CHANGE = 0.28
+WEAK = 0.35  # for a detection with no confidence
+WEAK_RECOVERY = 0.17  # more, if the track is lost
+WEAK_LOOSE = 0.8  # more, times one minus IoU
+
+BEHIND_MEMORY = 0.37  # the share of `behind` that lasts from one frame to the next
+
+
+class Pairs(NamedTuple):
+    """Track `t`'s candidates are `detections[starts[t]:starts[t + 1]]`. Only those with a gain above 0 may match."""
+
+    starts: np.ndarray
+    detections: np.ndarray
+    gains: np.ndarray
+
+
+@stage
+def match(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, likeness: np.ndarray) -> Pairs:
+    """Fill in each detection's `track`, `gain` and `rival_gain`."""
+    pairs = _find_pairs(scene, tracks, found, grid, likeness)
+    starts, detections, gains = pairs
+    chosen = assign_sparse(starts, detections, gains, len(found))
+    for place in range(len(found)):
+        found[place].track, found[place].rival_gain, found[place].recognition = NONE, 0.0, 0.0
+    for place in range(scene.count):
+        for pair in range(starts[place], starts[place + 1]):
+            detection = found[detections[pair]]
+            if detections[pair] == chosen[place]:
+                detection.track, detection.gain = place, gains[pair]
+            else:
+                detection.rival_gain = max(detection.rival_gain, gains[pair])
+    return pairs
+
+
+@helper
+def note_recognition(scene: Record, found: np.ndarray, pairs: Pairs, likeness: np.ndarray) -> None:
+    """Fill in `recognition`. Hindsight sees no appearance, and learns from this which links to leave alone."""
+    starts, detections, _ = pairs
+    for place in range(len(found)):
+        found[place].recognition = 0.0 if found[place].track == NONE else math.inf
+    for place in range(scene.count):
+        for pair in range(starts[place], starts[place + 1]):
+            detection = found[detections[pair]]
+            if detection.track != NONE and detection.track != place:
+                margin = likeness[detection.track, detection.index] - likeness[place, detection.index]
+                detection.recognition = min(detection.recognition, max(margin, 0.0))
+    for place in range(len(found)):
+        if found[place].recognition == math.inf:
+            found[place].recognition = max(likeness[found[place].track, found[place].index], 0.0)
+
+
+@helper
+def note_occlusion(scene: Record, tracks: np.ndarray, found: np.ndarray, pairs: Pairs) -> None:
+    """Measure how much of each track lies under the detections of others. The lower box is taken to be in front."""
+    starts, detections, _ = pairs
+    for place in range(scene.count):
+        track = tracks[place]
+        box, behind, covered = box_of(track.motion), 0.0, 0.0
+        for pair in range(starts[place], starts[place + 1]):
+            other = found[detections[pair]]
+            if other.track != NONE and other.track != place:
+                share = intersection(box, corners_of(other)) / area(box)
+                covered = max(covered, share)
+                behind = max(behind, share) if other.box[3] > box[3] else behind
+        track.covered, track.behind = covered, behind + BEHIND_MEMORY * (track.behind - behind)
+
+
+@stage
+def _find_pairs(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, likeness: np.ndarray) -> Pairs:
+    room = scene.count * min(len(found), PAIRS_PER_ROW)
+    starts = np.empty(scene.count + 1, np.int64)
+    detections, gains = np.empty(room, np.int64), np.empty(room, np.float64)
+    starts[0] = 0
+    for place in range(scene.count):
+        track, starts[place + 1] = tracks[place], starts[place]
+        x, y, width, height = estimate(track.motion)
+        weights, base = _expectation(scene.noise, track)
+        reach_x = min(0.8 * width + 2 / math.sqrt(weights[X]), 5 * width)
+        reach_y = min(0.5 * height + 2 / math.sqrt(weights[Y]), 4 * height)
+        by_x, by_y = track.detour[X] / 2, track.detour[Y] / 2
+        for candidate in range(find_near(grid, x + by_x, y + by_y, reach_x + abs(by_x), reach_y + abs(by_y))):
+            detection = found[grid.near[candidate]]
+            bonus = likeness[place, detection.index] if len(likeness) else 0.0
+            gain = _gain(scene, track, detection, weights, base + bonus)
+            offer(starts, detections, gains, place, grid.near[candidate], gain)
+    return Pairs(starts, detections, gains)
+
+
+@helper
+def _expectation(noise: Record, track: Record) -> tuple[Box, float]:
+    """The weight of a squared error in pixels on each axis, and the part of the gain that is the track's alone."""
+    axes, size, own = track.motion.axes, estimate(track.motion), variance_of(track.motion.confidence)
+    x, y, width, height = (
+        axes[X].position_var,
+        axes[Y].position_var,
+        axes[WIDTH].position_var,
+        axes[HEIGHT].position_var,
+    )
+    weights = error_weights(noise, size, (x + own, y + own, width + own, height + own))
+    age = track.seen - track.born
+    base = BASE + MATURE * age / (age + 0.5) - VAGUE * math.log(vagueness(weights, size)) - BEHIND * track.behind
+    return weights, base if track.id else base - UNCONFIRMED
+
+
+@helper
+def _gain(scene: Record, track: Record, detection: Record, weights: Box, base: float) -> float:
+    motion, confidence = track.motion, detection.confidence
+    expected, box = box_of(motion), corners_of(detection)
+    share, telling = along_detour(track, centre_and_size(box))
+    by_x, by_y = share * track.detour[X], share * track.detour[Y]
+    box = box[0] - by_x, box[1] - by_y, box[2] - by_x, box[3] - by_y  # as if the track had not taken the detour
+    measured, overlap = centre_and_size(box), overlap_gain(expected, box)
+    gain = base + overlap - CONFIDENCE_CHANGE * abs(confidence - motion.confidence)
+    gain -= DETOUR_COST * telling * share * (1 - scene.flow_trust)
+    gain -= BEHIND_CONFIDENT * track.behind * (confidence - 0.3)
+    gain -= weakness(confidence) * (WEAK + WEAK_RECOVERY * (track.misses > 0) + WEAK_LOOSE * (1 - iou(expected, box)))
+    if detection.class_id != track.ballot.winner:
+        gain -= math.inf if scene.per_class else class_change_cost(expected, box)
+    if gain <= 0:
+        return gain
+    step = (measured[X] - (track.detection.box[0] + track.detection.box[2]) / 2) * motion.axes[X].velocity
+    fit = HEADING * step / (abs(step) + 0.1 * measured[WIDTH] ** 2)
+    level = level_misfit(scene.noise, motion, box[3], measured[HEIGHT])
+    fit -= MISFIT * math.log(box_misfit(estimate(motion), measured, weights) * level)
+    # However unusual the move, a box that overlaps well is better than nothing.
+    return max(gain + fit, 0.01 * min(gain - 0.6, overlap - 0.2))

@@ -1,0 +1,152 @@
+"""The online tracker."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from keepsight.detection import inputs
+from keepsight.errors import InputError
+from keepsight.tracking.core.noise import first_noise
+from keepsight.tracking.core.state import SCENE, TRACK
+from keepsight.tracking.online import results, step
+from keepsight.tracking.online.appearance import Appearance
+from keepsight.tracking.online.carrying import FIRST_FLOW_TRUST
+from keepsight.types import Array, Image
+
+_NOTHING = np.empty((0, 0))
+_STILL = np.eye(2, 3)
+_PAUSE_STEPS = 4  # frames that are further apart than this many usual steps, and than `max_lost`, share no tracks
+
+
+class Tracker:
+    """Gives the boxes of successive frames stable ids. It measures the detector and the scene, and needs no tuning.
+
+    Args:
+        fps: Frames a second, for frames that come without a timestamp.
+        max_lost: Seconds for which an undetected track can still be found again.
+        per_class: Never match a detection to a track of another class. By default a track's class is voted.
+    """
+
+    def __init__(self, fps: float = 30, *, max_lost: float = 2.0, per_class: bool = False) -> None:
+        if not 0 < fps < math.inf:
+            raise InputError(f"fps must be a number above 0, not {fps}")
+        if not max_lost >= 0:
+            raise InputError(f"max_lost must be 0 or more seconds, not {max_lost}")
+        self.fps, self.max_lost, self.per_class = float(fps), max_lost, per_class
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everything, and count ids from 1 again."""
+        self._scene = np.zeros(1, SCENE)
+        self._scene["noise"], self._scene["field"] = first_noise(), [np.inf, np.inf, -np.inf, -np.inf]
+        self._scene["max_lost"], self._scene["per_class"] = self.max_lost, self.per_class
+        self._scene["flow_trust"] = FIRST_FLOW_TRUST
+        self._tracks = np.zeros(64, TRACK)
+        self._appearance = Appearance()
+        self._time, self._step = -1 / self.fps, 1 / self.fps
+        self.cut()
+
+    def cut(self) -> None:
+        """End all tracks, as at a change of shot. Ids keep counting, and the clock may start anew."""
+        self._scene["count"] = self._scene["running"] = self._count = 0
+        self._started = False
+        self._grey: Image | None = None
+
+    def update(
+        self,
+        boxes: Any,
+        timestamp: float | None = None,
+        *,
+        image: Image | None = None,
+        camera: Array | None = None,
+        embeddings: Array | None = None,
+    ) -> Any:
+        """Track one frame's detections, weak ones included. Call it for frames with none too.
+
+        Args:
+            boxes: N x 5 or 6 (`x1 y1 x2 y2 score [class]`), `supervision.Detections` or an ultralytics result.
+            timestamp: The frame's time in seconds; by default 1 / fps after the last.
+            image: The frame, BGR or grey, from which the camera's motion is measured.
+            camera: That motion if it is known: the 2 x 3 affine transform from the previous frame to this one.
+            embeddings: N x D appearance vectors, compared by cosine.
+
+        Returns:
+            M x 8 (`x1 y1 x2 y2 id score class index`) for the confirmed tracks that were detected; `index` is the row
+            of `boxes`. `supervision.Detections` come back as a copy with `tracker_id`, which is -1 for the others.
+        """
+        found = inputs.as_array(boxes)
+        time = self._time + 1 / self.fps if timestamp is None else self._checked_time(timestamp)
+        vectors = None if embeddings is None or not len(found) else self._appearance.checked(embeddings, len(found))
+        if image is not None or camera is not None or time - self._time > self.max_lost:
+            inputs.check(found)  # before anything changes
+            self._prepare(time, image, camera)
+        if self._count + len(found) > len(self._tracks):
+            self._tracks = np.concatenate([self._live, np.zeros(self._count + 2 * len(found), TRACK)], dtype=TRACK)
+        likeness = _NOTHING if vectors is None else self._appearance.gains(self._live["serial"], vectors)
+        table, count = step.update(self._scene, self._tracks, found, time, likeness)
+        if count < 0:
+            inputs.check(found)
+        self._count = count
+        self._tick(time)
+        if vectors is not None:
+            self._appearance.learn(self._live, vectors)
+        return table if type(boxes) is np.ndarray or not inputs.is_supervision(boxes) else inputs.with_ids(boxes, table)
+
+    def coast(self, timestamp: float | None = None, boxes: Array | None = None, camera: Array | None = None) -> Array:
+        """Carry the tracks to a frame on which the detector did not run, which counts as no miss.
+
+        `boxes` says where optical flow took the M boxes that were last returned, with NaN where it failed. The result
+        is the same M tracks, with an `index` of -1. `update` may follow with the same timestamp.
+        """
+        time = self._time + 1 / self.fps if timestamp is None else self._checked_time(timestamp)
+        flowed = _NOTHING if boxes is None else np.array(boxes, np.float64, order="C")
+        followed = np.count_nonzero(self._live["id"][self._live["misses"] == 0])
+        if boxes is not None and flowed.shape != (followed, 4):
+            raise InputError(f"boxes must be {followed} x 4, one for each row last returned, not {flowed.shape}")
+        affine = _STILL if camera is None else inputs.as_affine(camera)
+        self._tick(time)
+        return step.coast(self._scene, self._tracks, flowed, time, affine)
+
+    def lost(self) -> Array:
+        """The predicted boxes of the tracks that the latest detections missed, as M x 8 with an `index` of -1."""
+        return results.lost_table(self._scene, self._tracks)
+
+    def rows(self, frame: int) -> Array:
+        """The latest frame as `keepsight.types.ROW`s, with the lost tracks that are very likely just hidden."""
+        return results.rows_of(self._scene, self._tracks, frame, False)
+
+    def spool(self, frame: int) -> Array:
+        """The latest frame as the rows that `hindsight.revise` takes: unconfirmed tracks too, under private ids."""
+        return results.rows_of(self._scene, self._tracks, frame, True)
+
+    @property
+    def _live(self) -> Array:
+        return self._tracks[: self._count]
+
+    def _checked_time(self, timestamp: float) -> float:
+        time = float(timestamp)
+        if not math.isfinite(time):
+            raise InputError(f"timestamp must be a finite number of seconds, not {time}")
+        if self._started and time < self._time:
+            raise InputError(f"timestamp {time:g} is before the last, {self._time:g}: call reset() for a new video")
+        return time
+
+    def _tick(self, time: float) -> None:
+        if self._started and time > self._time:
+            self._step = time - self._time
+        self._time, self._started = time, True
+
+    def _prepare(self, time: float, image: Image | None, camera: Array | None) -> None:
+        """Deal with what happened since the previous frame: a move of the camera, or a long pause."""
+        affine = None if camera is None else inputs.as_affine(camera)
+        if image is not None:
+            from keepsight.tracking.online.pixels import motion_between, small_grey  # OpenCV is slow to import
+
+            before, self._grey = self._grey, small_grey(image)
+            if affine is None and before is not None:
+                affine = motion_between(before, self._grey, image.shape[1])
+        if time - self._time > max(self.max_lost, _PAUSE_STEPS * self._step):
+            self._scene["count"] = self._scene["running"] = self._count = 0
+        elif affine is not None:
+            step.coast(self._scene, self._tracks, _NOTHING, time, affine)

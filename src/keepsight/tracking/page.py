@@ -1,0 +1,117 @@
+"""The tracking page: who was seen and when, as columns that its script turns into a timeline."""
+
+import base64
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import numpy as np
+
+from keepsight.runs.html import data_url
+from keepsight.runs.job import Page
+from keepsight.runs.pages import source_video, videos
+from keepsight.runs.run import Run
+from keepsight.tracking.result import TrackResult
+from keepsight.tracking.thumbnails import Thumbnails
+from keepsight.tracking.visits import Visits, subject_keys
+from keepsight.types import Array, class_name
+from keepsight.video.draw import PALETTE, colour_index
+
+MAX_LISTED = 10_000
+"""Past this many rows, the timeline keeps the individuals and the tracks that were longest in view."""
+_BINS = 240
+
+
+def track_page(run: Run[TrackResult], seen: Visits, thumbnails: Thumbnails, gallery: str | Path | None) -> Page:
+    visits, starts = seen.by_subject()
+    seconds = np.add.reduceat(visits["seconds"], starts[:-1])
+    named = visits["name"][starts[:-1]] >= 0
+    listed = np.sort(np.lexsort((-seconds, ~named))[:MAX_LISTED])
+    lasts = visits[starts[1:][listed] - 1]
+    keys = subject_keys(lasts)
+    subjects = [
+        {
+            "id": track,
+            "name": (name := seen.names[index] if index >= 0 else ""),
+            "kind": class_name(seen.classes, class_id),
+            "colour": PALETTE[colour_index(track, name)],
+            "seconds": round(float(seconds[at]), 2),
+            "visits": visits[["start", "end"]][starts[at] : starts[at + 1]].tolist(),
+            "picture": data_url(thumbnails.best(key)),
+        }
+        for at, key, (track, index, class_id) in zip(
+            listed.tolist(), keys.tolist(), lasts[["id", "name", "class_id"]].tolist(), strict=True
+        )
+    ]
+    own, duration = videos(run), max(run.result.duration, visits["end"].max(initial=0.01))
+    size = run.result.width, run.result.height
+    player = {
+        "videos": own or source_video(run),
+        "annotated": bool(own),
+        "draws": True,
+        "poster": data_url(thumbnails.poster),
+        "size": size if all(size) else seen.samples["box"][:, 2:].max(axis=0, initial=16).round().tolist(),
+        "start": 0,
+        "end": duration,
+    }
+    values = {
+        "player": player,
+        "unlisted": len(seconds) - len(listed),
+        "crowd": (crowd := _crowd(visits, duration)).tolist(),
+        "most": _most_at_once(visits),
+        "tallest": max(crowd.max(), 1e-9),
+        "data": {
+            "subjects": subjects,
+            "boxes": _boxes(seen.samples, keys),
+            "frame": 1 / seen.fps,
+            "enrol": _enrol_command(run, gallery) if thumbnails.poster else None,
+            "windows": os.name == "nt",
+        },
+    }
+    return Page(Path(__file__).parent / "templates/track.html", values, ("player.js", "stage.js", "timeline.js"))
+
+
+def _boxes(samples: Array, keys: Array) -> str:
+    """Rows of float32 (place in the list, time, x1, y1, x2, y2) by subject and time, in base64."""
+    samples = samples[np.isin(subject_keys(samples), keys)]
+    order = np.argsort(keys)
+    places = order[np.searchsorted(keys[order], subject_keys(samples))]
+    table = np.column_stack([places, samples["time"], samples["box"]])[np.argsort(places, kind="stable")]
+    return base64.b64encode(table.astype("<f4").tobytes()).decode()
+
+
+def _head_counts(visits: Array) -> tuple[Array, Array]:
+    """The times at which someone comes or goes, and how many are in view after each."""
+    times = np.concatenate([visits["end"] - 1e-4, visits["start"]])
+    order = np.argsort(times, kind="stable")
+    return times[order], np.repeat([-1, 1], len(visits))[order].cumsum()
+
+
+def _most_at_once(visits: Array) -> int:
+    return int(_head_counts(visits)[1].max(initial=0))
+
+
+def _crowd(visits: Array, duration: float) -> Array:
+    """The most that are in view at once, in each of equal slices of the run."""
+    times, counts = _head_counts(visits)
+    crowd = np.append(0, counts)[np.searchsorted(times, np.arange(_BINS) * duration / _BINS, "right")]
+    np.maximum.at(crowd, np.clip(times / duration * _BINS, 0, _BINS - 1).astype(int), counts)
+    return crowd
+
+
+def _enrol_command(run: Run[TrackResult], gallery: str | Path | None) -> str | None:
+    """The command that enrols a track of this run, up to where the track's id goes."""
+    if not run.info.inputs["source"].fingerprint:
+        return None  # A live source's clean frames are not kept.
+    if run.info.status != "finished" and Path(str(run.info.folder)).exists():
+        return None  # That folder may keep an earlier run, whose ids are not these.
+    words = [
+        "keepsight",
+        "gallery",
+        "add",
+        str(Path(gallery or "my.gallery").resolve()),
+        str(run.info.folder),
+        "--track",
+    ]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -1,0 +1,190 @@
+"""The three passes that make a tracking run: track online, revise with hindsight, and draw."""
+
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from keepsight.runs.job import Draft
+from keepsight.runs.outputs import Outputs, with_rows
+from keepsight.spool import Spool
+from keepsight.tables.table import write_table
+from keepsight.tracking.events import TrackEvents
+from keepsight.tracking.observations import Observation
+from keepsight.tracking.options import TrackOptions
+from keepsight.tracking.pipeline import Pipeline
+from keepsight.tracking.result import NamedTrack, NamingResult, TrackResult
+from keepsight.tracking.thumbnails import Thumbnails
+from keepsight.tracking.visits import Visits, subject_keys
+from keepsight.types import Array, class_name
+from keepsight.video.draw import Annotator
+
+if TYPE_CHECKING:
+    from keepsight.naming.tracks.naming import Naming
+
+_LISTED_CUTS = 10_000
+_LISTED_TRACKS = 20_000
+
+
+class Timeline:
+    """Each frame's time, by frame number less one. Frames without pixels are evenly spaced, and cost no memory."""
+
+    def __init__(self, fps: float) -> None:
+        self.fps, self.length, self.end = fps, 0, 0.0
+        self.cuts = array("q")
+        self._times = array("d")
+
+    def add(self, seen: Observation, remember: bool) -> None:
+        self.length, self.end = seen.number, seen.time + 1 / self.fps
+        if seen.cut:
+            self.cuts.append(seen.number)
+        if seen.frame and remember:
+            self._times.append(seen.time)
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, index: Array) -> Array:
+        if np.any(index >= self.length):
+            raise IndexError(index)
+        return np.frombuffer(self._times)[index] if self._times else index / self.fps
+
+
+class Passes:
+    """Writes a pipeline's tracks into a draft. Rows wait in spools between the passes, so that memory stays flat."""
+
+    def __init__(self, pipeline: Pipeline, options: TrackOptions, draft: Draft) -> None:
+        self.pipeline, self.options, self.draft = pipeline, options, draft
+        classes, names, source = pipeline.classes, pipeline.names, pipeline.source
+        fps = pipeline.fps if options.draws else None
+        self.outputs = Outputs(draft.folder, classes, names, fps=fps, sound=source.pixels, live=source.live)
+        self.timeline = Timeline(pipeline.fps)
+        self.thumbnails = Thumbnails(draft.scratch, named=bool(names))
+        self.visits = Visits(classes, names, pipeline.fps, self.thumbnails.assign)
+        self._online, self._final = Spool(draft.scratch), Spool(draft.scratch)
+        self._track_classes: dict[int, int] = {}
+
+    def run(self) -> TrackResult:
+        draft = self.draft
+        draft.models.update(self.pipeline.hashes)
+        with self.outputs:
+            with draft.stage("track"):
+                self._track()
+            draft.seconds["detect"] = self.pipeline.observer.pool.seconds
+            if self.options.hindsight:
+                with draft.stage("hindsight"), draft.interruption.deferred():
+                    for rows in self._revised():
+                        self._keep(rows)
+                        self.outputs.add(rows)
+                if self.options.draws:
+                    with draft.stage("video"):
+                        self._draw()
+        return self._result()
+
+    def _track(self) -> None:
+        pipeline, options, hindsight = self.pipeline, self.options, self.options.hindsight
+        view = pipeline.feed.view if pipeline.feed else None
+        events = TrackEvents(pipeline.classes, pipeline.names, partial(options.announce, pipeline.source.name))
+        preview = Annotator(pipeline.classes, pipeline.names)
+        every_frame = bool(not hindsight or pipeline.naming or view or options.events)
+        for seen in self.draft.each(pipeline, "tracking", pipeline.length):
+            self.timeline.add(seen, remember=hindsight)
+            if hindsight:
+                self._online.append(pipeline.tracker.spool(seen.number))
+            pictured = seen.frame and seen.detections is not None and (self.draft.kept or pipeline.naming)
+            if not (every_frame or pictured):
+                continue
+            rows, picture = pipeline.rows(seen), None
+            if pictured and seen.frame:
+                self.thumbnails.take(seen.frame, rows)
+            if not hindsight:
+                self._keep(rows)
+                picture = self.outputs.add(rows, seen.frame)
+            if view and seen.frame:
+                view.show(picture or preview.draw(seen.frame, rows))
+            if options.events:
+                events.update(rows, seen.time)
+        events.finish()
+
+    def _revised(self) -> Iterator[Array]:
+        """The final rows of the wanted classes, with ids that count from 1 without holes."""
+        from keepsight.tracking.hindsight.revise import revise
+
+        timeline, scratch = self.timeline, self.draft.scratch
+        chunks = revise(
+            self._online, timeline, cuts=timeline.cuts, individuals=self.options.individuals, folder=scratch
+        )
+        if self.pipeline.naming:
+            linked = Spool(scratch)
+            for rows in chunks:
+                linked.append(rows)
+            chunks = self.pipeline.naming.revise(linked.chunks)
+        numbers: dict[int, int] = {}
+        for rows in map(self.pipeline.filter.to_report, chunks):
+            ids, index = np.unique(rows["id"], return_inverse=True)
+            rows["id"] = np.array([numbers.setdefault(each, len(numbers) + 1) for each in ids.tolist()], int)[index]
+            yield rows
+
+    def _keep(self, rows: Array) -> None:
+        self.visits.add(rows)
+        self._track_classes.update(zip(rows["id"].tolist(), rows["class_id"].tolist(), strict=True))
+        if self.pipeline.naming or (self.options.draws and self.options.hindsight):
+            self._final.append(rows)
+
+    def _draw(self) -> None:
+        frames = islice(self.pipeline.source.reader(quiet=True), len(self.timeline))
+        for frame, rows in self.draft.each(with_rows(frames, self._final.chunks()), "drawing", len(self.timeline)):
+            self.outputs.draw(rows, frame)
+
+    def _result(self) -> TrackResult:
+        pipeline, source, frames = self.pipeline, self.pipeline.source, len(self.timeline)
+        last = pipeline.stored.last_frame if pipeline.stored else 0
+        end = frames if pipeline.feed else source.length or last
+        if last > end and not self.draft.interruption.happened:
+            fate = "left out" if pipeline.feed else "tracked all the same"
+            self.draft.warn(f"{source.name} has {end} frames; detections up to {last} are {fate}")
+        width, height = pipeline.feed.size if pipeline.feed else source.size or (None, None)
+        counts = Counter(class_name(pipeline.classes, index) for index in self._track_classes.values())
+        return TrackResult(
+            frames=frames,
+            detected_frames=pipeline.observer.detected_frames or frames,
+            duration=self.timeline.end,
+            fps=pipeline.fps,
+            width=width,
+            height=height,
+            cuts=self.timeline.cuts[:_LISTED_CUTS].tolist(),
+            tracks=len(self._track_classes),
+            classes=dict(counts.most_common()),
+            seen=self.visits.presences(),
+            videos=self.outputs.videos,
+            naming=self._write_visits(pipeline.naming) if pipeline.naming else None,
+        )
+
+    def _write_visits(self, naming: "Naming") -> NamingResult:
+        """Write visits.csv and its thumbnails, and return what run.json says of the names."""
+        from keepsight.naming.tracks.stability import name_stability
+
+        visits, folder = self.visits.by_subject().visits, self.draft.folder
+        visits = np.sort(visits[visits["name"] >= 0], order=["start", "name"])
+        lines, seconds = [], defaultdict[str, float](float)
+        for number, (visit, subject) in enumerate(zip(visits, subject_keys(visits).tolist(), strict=True), 1):
+            name, place = naming.names[visit["name"]], f"visits/{number:04}.jpg"
+            first, last = float(visit["start"]), float(visit["end"]) - 1 / self.pipeline.fps
+            (folder / "visits").mkdir(exist_ok=True)
+            (folder / place).write_bytes(self.thumbnails.best(subject, first, visit["end"]) or naming.portrait(name))
+            lines.append((name, round(first, 3), round(last, 3), place))
+            seconds[name] += last - first
+        write_table(folder / "visits.csv", ("name", "from", "to", "thumbnail"), lines)
+        tracks = [NamedTrack(*each) for each in name_stability(self._final.chunks(), naming.names)]
+        return NamingResult(
+            gallery=str(naming.gallery.resolve()),
+            embedder=naming.embedder,
+            seconds={name: round(total, 3) for name, total in sorted(seconds.items())},
+            visits=len(visits),
+            name_changes=sum(track.changes for track in tracks),
+            tracks=tracks[:_LISTED_TRACKS],
+        )

@@ -1,0 +1,145 @@
+"""From a source to each frame's tracks, as they would be known live: detect, track and name."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from keepsight.detection.classes import ClassFilter
+from keepsight.detection.detector import Detector
+from keepsight.detection.load import DEFAULT, video_detector
+from keepsight.detection.stored import StoredDetections
+from keepsight.errors import InputError
+from keepsight.flow import scene_motion
+from keepsight.runs.feed import Feed
+from keepsight.runs.job import Draft
+from keepsight.runs.options import WatchOptions
+from keepsight.tracking.observations import Observation, Observer, replay
+from keepsight.tracking.options import StreamOptions
+from keepsight.types import Array, Image, Names
+from keepsight.video.decoding import DEFAULT_FPS
+from keepsight.video.sources import Source
+
+if TYPE_CHECKING:
+    from keepsight.naming.tracks.naming import Naming
+
+_TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
+
+
+def configured(source: Source, options: StreamOptions) -> Source:
+    """The source with the detections and frame rate that the options give it."""
+    if source.path and source.path.suffix.lower() in _TABLE_SUFFIXES and not source.path.is_dir():
+        source = replace(source, pixels=None, detections=source.path)
+    elif options.detections:
+        source = replace(source, detections=Path(options.detections))
+    if options.detector or options.tiles:
+        source = replace(source, detections=None)
+    if not (source.pixels or source.live) and (options.gallery or not source.detections):
+        raise InputError(f"{source.label} has no video or images to look at: give the video as the source")
+    if source.live and (source.detections or options.individuals):
+        raise InputError("--detections and --individuals are for files: leave them out for a camera or stream")
+    return replace(source, fps=options.fps or source.fps)
+
+
+class Pipeline:
+    """A context manager. Iterating gives each frame's observation once the tracker has taken it."""
+
+    def __init__(
+        self, source: Source, options: StreamOptions, watch: WatchOptions | None = None, draft: Draft | None = None
+    ) -> None:
+        self.source, self.options = source, options
+        self.stored = StoredDetections(source.detections) if source.detections else None
+        with ExitStack() as opened:
+            self.feed = opened.enter_context(Feed(source, watch, draft)) if source.pixels or source.live else None
+            self.naming = self._naming(watch or WatchOptions(), draft)
+            asked = options.classes or (self.naming.classes if self.naming and not self.stored else None)
+            detector = self.stored or self._detector()
+            # With --individuals a real dog would take the place of one of the N cats, so look-alikes are left out.
+            self.filter = ClassFilter(*detector.named(asked), lookalikes=not options.individuals)
+            interval = detector.interval if options.detect_every is None or self.stored else options.detect_every
+            prepared = detector.for_video(source, self.filter.tracked)
+            self.observer = Observer(prepared, self.filter, interval, embeds=options.tracker == "auto")
+            self._opened = opened.pop_all()
+        self.fps = self.feed.fps if self.feed else source.fps or DEFAULT_FPS
+        self.length = self.feed.length if self.feed else source.length
+        self.classes, self.names = list(self.filter.names), Names(self.naming.names if self.naming else ())
+        self.hashes = {**detector.hashes, **(self.naming.hashes if self.naming else {})}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._opened.close()
+
+    def __iter__(self) -> Iterator[Observation]:
+        """The tracking loop. Between detections, optical flow carries the boxes."""
+        observations, tracker, carries = self._observations(), self.tracker, self.observer.interval > 0
+        before, tracks = None, np.empty((0, 8))
+        for seen in observations:
+            camera = None
+            if seen.cut:
+                tracker.cut()
+            elif before is not None and carries:
+                tracks = tracker.coast(seen.time, *_motion(before, seen, tracks[:, :4]))
+            elif before is not None:
+                _, camera = _motion(before, seen, tracks[:0, :4])
+            if seen.detections is not None:
+                tracks = tracker.update(seen.detections, seen.time, camera=camera, embeddings=seen.embeddings)
+            before = seen.grey
+            yield seen
+
+    def rows(self, seen: Observation) -> Array:
+        """The online result for the frame just given, with names."""
+        rows = self.tracker.rows(seen.number)
+        if self.naming and seen.frame:  # before selecting, since a name also settles the class
+            self.naming.update(seen.frame, rows, self.classes, seen.cut)
+        return self.filter.to_report(rows)
+
+    @cached_property
+    def tracker(self) -> Any:
+        """Made on first use, so that Numba loads while the detector is at work already."""
+        if self.options.tracker == "sort":
+            from keepsight.tracking.sort import Sort
+
+            return Sort(self.fps, **self.options.textbook)
+        from keepsight.tracking.online.tracker import Tracker
+
+        return Tracker(self.fps)
+
+    def _observations(self) -> Iterator[Observation]:
+        if self.feed:
+            return self.observer.observe(self.feed)
+        assert self.stored
+        return replay(self.stored, self.filter, self.fps, self.length or 0)
+
+    def _detector(self) -> Detector:
+        options, choice = self.options, self.options.detector or DEFAULT
+        device = "cpu" if options.embedder and choice == DEFAULT else options.device  # then it is the embedder's
+        return video_detector(choice, device, tiles=options.tiles, live=self.source.live)
+
+    def _naming(self, watch: WatchOptions, draft: Draft | None) -> "Naming | None":
+        source, options = self.source, self.options
+        if not options.gallery:
+            return None
+        from keepsight.naming.tracks.naming import Naming
+
+        return Naming(
+            Path(options.gallery),
+            options.embedder,
+            options.device,
+            spool_folder=draft.scratch if draft else None,
+            frames=(lambda: source.reader(quiet=True)) if source.pixels else None,
+            hindsight=options.hindsight and not (watch.show or watch.events),
+        )
+
+
+def _motion(before: Image, seen: Observation, boxes: Array) -> tuple[Array, Array | None]:
+    """How the boxes and the camera moved since the frame before, in the frame's own pixels."""
+    assert seen.frame and seen.grey is not None
+    scale = seen.grey.shape[1] / seen.frame.size[0]
+    moved, camera = scene_motion(before, seen.grey, boxes * scale)
+    return moved / scale, None if camera is None else camera / [1, 1, scale]

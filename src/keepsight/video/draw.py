@@ -1,0 +1,106 @@
+"""Boxes, labels and trails on frames."""
+
+import zlib
+from collections import deque
+from collections.abc import Sequence
+from functools import cache
+
+import av
+import cv2
+import numpy as np
+
+from keepsight.types import Array, Image, class_name
+from keepsight.video.frame import Frame, Size
+from keepsight.video.text import text_mask
+from keepsight.video.writer import video_size
+
+Colour = tuple[int, int, int]
+"""Blue, green and red."""
+
+PALETTE = ("#4cc9f0", "#ffb703", "#80ed99", "#ff7096", "#c8a2ff", "#f9f871", "#ff9e64", "#5eead4", "#90b4ff", "#e0aaff")
+"""Light colours, so that dark text reads on each."""
+
+_TRAIL_SECONDS = 1.5
+_TRAIL_STEP = 0.08
+_INK: Colour = (24, 20, 16)
+
+
+def colour_index(track_id: int, name: str = "") -> int:
+    """A place in PALETTE. An individual keeps one colour across tracks and videos."""
+    return (zlib.crc32(name.encode()) if name else track_id - 1) % len(PALETTE)
+
+
+def bgr(colour: str) -> Colour:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return blue, green, red
+
+
+def put_label(
+    image: Image, text: str, corner: tuple[int, int], colour: Colour = (255, 255, 255), height: int = 22
+) -> None:
+    """Write dark text on a patch of colour in a BGR image, with the patch's top left at `corner`."""
+    _paint(image, text_mask(text, height)[..., None], corner, np.array(colour), np.array(_INK))
+
+
+class Annotator:
+    """Draws tracks on successive frames. It paints on the encoder's Y, U and V planes, so no frame is converted."""
+
+    def __init__(self, classes: Sequence[str], names: Sequence[str] = ()) -> None:
+        self.classes, self.names = classes, names
+        self.size: Size | None = None
+        self._trails: dict[int, deque[tuple[float, float, float]]] = {}
+
+    def draw(self, frame: Frame, rows: Array) -> av.VideoFrame:
+        """A copy of the frame with its rows drawn, at the video size of the first frame."""
+        self.size = self.size or video_size(frame.size)
+        picture, planes = frame.planes(self.size)
+        unit = max(1, round(max(self.size) / 1000))
+        boxes = np.clip(rows["box"] * np.tile(np.divide(self.size, frame.size), 2), -30_000, 30_000)
+        labels, trails = [], {}
+        for box, (track, class_id, index) in zip(
+            boxes.tolist(), rows[["id", "class_id", "name"]].tolist(), strict=True
+        ):
+            name = self.names[index] if index >= 0 else ""
+            colour = _yuv(bgr(PALETTE[colour_index(track, name)]))
+            x1, y1, x2, y2 = box
+            trails[track] = trail = self._extended(track, frame.time, (x1 + x2) / 2, y2)
+            _lines(planes, [*(point[1:] for point in trail), ((x1 + x2) / 2, y2)], colour, 2 * unit, closed=False)
+            _lines(planes, [(x1, y1), (x2, y1), (x2, y2), (x1, y2)], colour, 2 * unit, closed=True)
+            labels.append((name or f"{class_name(self.classes, class_id)} {track}", x1, y1, colour))
+        self._trails = trails
+        height = 2 * round(min(max(self.size) / 110 + 2, 16) if max(self.size) > 600 else 7)
+        for text, x, y, colour in labels:
+            mask = text_mask(text[:40], height)
+            left = int(max(0, min(x - unit, self.size[0] - mask.shape[1]))) // 2
+            top = int(max(0, y - height)) // 2
+            _paint(planes[0], mask, (2 * left, 2 * top), colour[0], _yuv(_INK)[0])
+            for plane, value in zip(planes[1:], colour[1:], strict=True):
+                plane[top : top + height // 2, left : left + mask.shape[1] // 2] = value
+        return picture
+
+    def _extended(self, track: int, time: float, x: float, y: float) -> deque[tuple[float, float, float]]:
+        trail = self._trails.get(track) or deque()
+        if not trail or time - trail[-1][0] >= _TRAIL_STEP:
+            trail.append((time, x, y))
+        while trail[0][0] < time - _TRAIL_SECONDS:
+            trail.popleft()
+        return trail
+
+
+@cache
+def _yuv(colour: Colour) -> tuple[int, int, int]:
+    y, *_, u, v = cv2.cvtColor(np.full((2, 2, 3), colour, np.uint8), cv2.COLOR_BGR2YUV_I420).ravel()
+    return int(y), int(u), int(v)
+
+
+def _lines(planes: list[Array], points: list[tuple[float, float]], colour: Colour, width: int, closed: bool) -> None:
+    half = np.round(np.array(points) / 2).astype(np.int32)  # on the colour planes' grid, so that no fringe shows
+    cv2.polylines(planes[0], [half * 2], closed, (colour[0],), width)
+    for plane, value in zip(planes[1:], colour[1:], strict=True):
+        cv2.polylines(plane, [half], closed, (value,), width // 2)
+
+
+def _paint(image: Array, mask: Array, corner: tuple[int, int], paper: Array | int, ink: Array | int) -> None:
+    x, y = max(0, corner[0]), max(0, corner[1])
+    patch = image[y : y + mask.shape[0], x : x + mask.shape[1]]
+    patch[:] = paper + mask[: patch.shape[0], : patch.shape[1]] * np.float32(1 / 255) * (ink - paper)

@@ -1,0 +1,178 @@
+"""The gallery commands and `track --gallery`, with the real detector and embedder."""
+
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import keepsight as ks
+from keepsight.naming.gallery.embedded import gallery_fingerprint
+from keepsight.naming.gallery.enrol import enrol
+from keepsight.naming.gallery.identify import identify
+from keepsight.naming.gallery.store import open_gallery
+from keepsight.video.writer import VideoWriter
+
+
+@pytest.fixture(scope="module")
+def master(tmp_path_factory, examples):
+    enrol(path := tmp_path_factory.mktemp("gallery") / "sample.gallery", examples / "photos")
+    return path
+
+
+@pytest.fixture(scope="module")
+def run(master, examples):
+    return ks.track(examples / "clip.mp4", master.parent, gallery=master, video=False)
+
+
+@pytest.fixture
+def gallery(master, tmp_path):
+    return Path(shutil.copy(master, tmp_path))
+
+
+@pytest.fixture
+def cat(examples):
+    return examples / "photos/Chelsea/1.jpg"
+
+
+def listed(cli, gallery):
+    individuals = cli("gallery", "list", gallery, "--json").json["individuals"]
+    return {each["name"]: (each["class"], each["photos"], each["not"]) for each in individuals}
+
+
+def test_folders_become_names_with_classes_and_are_not_enrolled_twice(cli, gallery, examples):
+    before = gallery_fingerprint(gallery)
+    assert cli("gallery", "add", gallery, examples / "photos", "--json").json["already"] == 6
+    assert listed(cli, gallery) == {"Chelsea": ("cat", 3, 0), "Eileen": ("person", 3, 0)}
+    assert gallery_fingerprint(gallery) == before
+
+
+def test_the_sample_is_named(run):
+    assert {(run.names[row["name"]], run.classes[row["class_id"]]) for row in run.rows if row["name"] >= 0} == {
+        *(("Chelsea", "cat"), ("Eileen", "person"))
+    }
+    assert (run.rows["name"] >= 0).mean() > 0.95
+    assert len(list((run.folder / "visits").iterdir())) == run.result["naming"]["visits"] == 2
+
+
+def test_identify_explains_itself_and_knows_a_stranger(cli, gallery, cat, tmp_path):
+    cv2.imwrite(str(tmp_path / "noise.png"), np.random.default_rng(0).integers(0, 255, (99, 99, 3), np.uint8))
+    ended = cli("gallery", "identify", gallery, cat, tmp_path / "noise.png", tmp_path / "absent.jpg", "--json")
+    known, stranger, absent = ended.json["photos"]
+    assert (known["path"], known["name"], known["nearest"][0]["source"]) == (str(cat), "Chelsea", str(cat))
+    assert known["score"] > 0.85 > 0.3 > stranger["score"]
+    assert stranger["name"] is absent["name"] is None
+    assert ended.status == 1
+    assert "Chelsea" in cli("gallery", "identify", gallery, cat, "--cropped").out
+
+
+def test_skipped_photos_are_listed_with_reasons(cli, cat, tmp_path):
+    (folder := tmp_path / "photos" / "나비").mkdir(parents=True)
+    shutil.copy(cat, folder / "good.JPG")
+    image = cv2.imread(str(cat))
+    (folder / "cut.jpg").write_bytes(cat.read_bytes()[:900])
+    (folder / "notes.txt").write_text("a cat")
+    (folder / "blurred.png").write_bytes(cv2.imencode(".png", cv2.blur(image, (61, 61)))[1])
+    (folder / "tiny.png").write_bytes(cv2.imencode(".png", image[:9, :9])[1])
+    shutil.copy(cat, folder.parent / "loose.jpg")
+    ended = cli("gallery", "add", tmp_path / "g", folder.parent, "--cropped", "--json")
+    reasons = {Path(each["path"]).stem: each["reason"] for each in ended.json["skipped"]}
+    causes = {"cut": "damaged", "notes": "not a photo", "blurred": "blurred", "tiny": "too small", "loose": "folder"}
+    assert {stem: cause in reasons[stem] for stem, cause in causes.items()} == dict.fromkeys(reasons, True)
+    assert listed(cli, tmp_path / "g") == {"나비": (None, 1, 0)}
+
+
+def test_an_unknown_species_suggests_cropped_and_makes_no_file(cli, tmp_path):
+    cv2.imwrite(str(tmp_path / "fly.png"), np.full((99, 99, 3), 200, np.uint8))
+    ended = cli("gallery", "add", tmp_path / "g", tmp_path / "fly.png", "--name", "Fly")
+    assert (ended.status, "--cropped" in ended.err, (tmp_path / "g").exists()) == (2, True, False)
+
+
+def test_a_track_of_an_earlier_run_and_a_video_are_enrolled(cli, run, cat, tmp_path):
+    track = next(each["id"] for each in run.result["naming"]["tracks"] if each["name"] == "Chelsea")
+    assert cli("gallery", "add", tmp_path / "a", run.folder, "--track", track, "--name", "Tom").status == 0
+    with VideoWriter(tmp_path / "tom.mp4", 10) as writer:
+        for index in range(2):
+            writer.write(cv2.imread(str(cat))[5 * index :], index / 10)
+    assert cli("gallery", "add", tmp_path / "b", tmp_path / "tom.mp4", "--name", "Tom").status == 0
+    assert [listed(cli, tmp_path / each)["Tom"] for each in "ab"] == [("cat", 12, 0), ("cat", 2, 0)]
+    assert [identify(tmp_path / each, cat)[0]["name"] for each in "ab"] == ["Tom", "Tom"]
+
+
+def test_not_overrules_an_enrolment(cli, gallery, cat):
+    assert cli("gallery", "add", gallery, cat, "--not", "chelsea").status == 0
+    assert listed(cli, gallery)["Chelsea"] == ("cat", 2, 1)
+    assert identify(gallery, cat)[0]["name"] is None
+
+
+def test_a_folder_of_unknowns_holds_known_strangers(cli, cat, tmp_path):
+    shutil.copytree(cat.parent, tmp_path / "photos" / "Unknown")
+    assert cli("gallery", "add", tmp_path / "g", tmp_path / "photos", "--cropped").status == 0
+    assert len(cli("gallery", "list", tmp_path / "g", "strangers", "--json").json["photos"]) == 3
+    assert "nobody is enrolled" in cli("gallery", "check", tmp_path / "g").err
+
+
+def test_rename_merge_and_remove(cli, gallery):
+    assert cli("gallery", "rename", gallery, "chelsea", "=Ми'ша").status == 0
+    assert cli("gallery", "remove", gallery, "--photo", 1, 4, "--json").json == {"removed": 2}
+    assert listed(cli, gallery) == {"=Ми'ша": ("cat", 2, 0), "Eileen": ("person", 2, 0)}
+    assert cli("gallery", "rename", gallery, "=Ми'ша", "eileen", "--merge").status == 0
+    assert cli("gallery", "remove", gallery, "Eileen", "--json").json == {"removed": 4}
+    assert listed(cli, gallery) == {}
+
+
+def test_check_leaves_one_out(cli, gallery):
+    result = cli("gallery", "check", gallery, "--json").json
+    assert (result["tested"], result["accuracy"], result["mislabelled"]) == (6, 100, [])
+    assert "Eileen" in cli("gallery", "check", gallery).out
+
+
+def test_another_model_embeds_the_stored_crops_once(gallery, cat):
+    class Thumbnails:
+        fingerprint, crops = "thumbnails@1", 0
+
+        def __call__(self, crops):
+            self.crops += len(crops)
+            return np.array([cv2.resize(crop, (3, 3), interpolation=cv2.INTER_AREA).ravel() - 128.0 for crop in crops])
+
+    first, second = Thumbnails(), Thumbnails()
+    assert [identify(gallery, cat, embedder=each)[0]["best"] for each in (first, second)] == ["Chelsea"] * 2
+    assert first.crops - second.crops == 6 * 6
+    with open_gallery(gallery) as opened:
+        assert len(opened.models()) == 2
+    assert gallery_fingerprint(gallery, first) != gallery_fingerprint(gallery)
+
+
+def test_a_gallery_of_format_1_still_works(tmp_path, cat):
+    gallery = shutil.copy(Path(__file__).parents[1] / "data" / "format-1" / "cats.gallery", tmp_path)
+    assert identify(gallery, cat)[0]["name"] == "Chelsea"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("add GALLERY", "then the photos"),
+        ("add GALLERY CAT", "--name"),
+        ("add GALLERY absent", "no such file"),
+        ("add GALLERY CAT --name Tom", "enrolled as Chelsea"),
+        ("add GALLERY CAT --not Nobody", "Chelsea, Eileen"),
+        ("add GALLERY CAT --name Tom --stranger", "only one of"),
+        ("add GALLERY CAT --name Tom --class kat", "cat"),
+        ("add GALLERY RUN --name Tom", "--track"),
+        ("add GALLERY RUN --name Tom --track 99", "no track 99"),
+        ("add CAT CAT --name Tom", "not a gallery"),
+        ("add RUN GALLERY", "is a folder"),
+        ("list absent", "no gallery"),
+        ("rename GALLERY Chelsea Eileen", "--merge"),
+        ("rename GALLERY Chelsea unknown", "strangers"),
+        ("remove GALLERY", "what to remove"),
+        ("remove GALLERY Eileen --photo 1", "no photo 1"),
+        ("identify GALLERY GALLERY", "not a photo"),
+    ],
+)
+def test_a_mistake_is_one_line_and_changes_nothing(cli, gallery, cat, run, arguments, cause):
+    places, before = {"GALLERY": gallery, "CAT": cat, "RUN": run.folder}, gallery.read_bytes()
+    ended = cli("gallery", *(places.get(word, word) for word in arguments.split()))
+    assert (ended.status, ended.err.count("\n"), gallery.read_bytes() == before) == (2, 1, True)
+    assert cause in ended.err

@@ -1,0 +1,96 @@
+"""The pages of `follow`, `motion check` and `arm`, in real Chromium."""
+
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from keepsight.following import page as follow_page
+from keepsight.motion.pose_file import read_poses, write_poses
+from keepsight.runs.run import Run
+from keepsight.tables.tracks import HEADER
+from keepsight.video.writer import VideoWriter
+
+expect = pytest.importorskip("playwright.sync_api").expect
+
+
+@pytest.fixture
+def wave(awkward):
+    return awkward.parent / "pose" / "wave-truth.csv"
+
+
+def only_run(folder):
+    (path,) = folder.glob("*/run.json")
+    return path.with_name("report.html"), json.loads(path.read_text())["result"]
+
+
+def test_follow_shows_the_stretch_in_which_the_target_was_hidden(cli, visit, video_time, tmp_path):
+    random = np.random.default_rng(0)
+    ground = cv2.resize(random.integers(90, 130, (12, 16, 3), np.uint8), (320, 240), interpolation=cv2.INTER_CUBIC)
+    target = cv2.resize(random.integers(0, 255, (6, 6, 3), np.uint8), (48, 48), interpolation=cv2.INTER_NEAREST)
+    with VideoWriter(tmp_path / "hide.mp4", 10) as writer:
+        for frame in range(60):
+            image = ground.copy()
+            if not 20 <= frame < 35:
+                image[100:148, 100 + frame // 2 : 148 + frame // 2] = target
+            writer.write(image, frame / 10)
+    assert cli("follow", tmp_path / "hide.mp4", "--box", "100,100,48,48", "--out", tmp_path / "runs").status == 0
+    page = visit(only_run(tmp_path / "runs")[0])
+    assert "Lost once" in page.inner_text(".target")
+    assert len(page.locator(".curve").get_attribute("points").split()) == 60
+    page.locator(".target .time").first.click()
+    assert video_time(page) == pytest.approx(2.1, abs=0.3)
+    visit(only_run(tmp_path / "runs")[0], phone=True, dark=True)
+
+
+def test_follow_joins_a_stretch_over_rotated_files_and_hides_no_dip(tmp_path):
+    def line(frame, track):
+        lost = track == 1 and 4990 <= frame < 5010
+        score = 0.05 if frame == 777 else 0.9
+        return f'{frame + 1},{frame / 10},{track},"a, #b",,0,0,5,5,{score},0,{int(not lost)}\n'
+
+    for name, frames in (("tracks.csv", range(5000)), ("tracks-2.csv", range(5000, 9000))):
+        (tmp_path / name).write_text(HEADER + "".join(line(frame, track) for frame in frames for track in (1, 2)))
+    result = {"duration": 900, "fps": 10, "width": 9, "height": 9, "videos": [{"file": "video.mp4", "start": 0}]}
+    targets = follow_page.describe(Run(tmp_path, {"result": result}))["targets"]
+    assert (targets[1]["lost"], targets[2]["lost"]) == ([[499, 501]], [])
+    assert "77.700,0.950" in targets[1]["curve"] and len(targets[1]["curve"].split()) < 700
+
+
+@pytest.mark.parametrize("phone", [False, True])
+def test_motion_gives_the_verdict_and_each_step_beside_the_references(cli, visit, video_time, wave, tmp_path, phone):
+    routine, poses = tmp_path / "wave.toml", read_poses(wave)
+    assert cli("motion", "learn", wave, "--out", routine).status == 0
+    routine.write_text(routine.read_text().replace('name = "', 'name = "<i>'))
+    write_poses(tmp_path / "short.csv", poses[: len(poses) * 2 // 3])
+    assert cli("motion", "check", routine, tmp_path / "short.csv", "--out", tmp_path / "runs").status == 1
+    report, result = only_run(tmp_path / "runs")
+    page = visit(report, phone, dark=phone)
+    expect(page.locator(".verdict h2")).to_contain_text("Fail")
+    expect(page.locator(".step h3 bdi")).to_have_text([step["name"] for step in result["steps"]])
+    assert result["steps"][0]["name"].startswith("<i>")
+    expect(page.locator(".step.fail .reason").last).to_contain_text(result["steps"][-1]["reason"][1:])
+    assert page.locator(".step.pass").first.locator(".figures path").count() == 4
+    page.locator(".step .time").nth(1).click()
+    assert video_time(page) == pytest.approx(result["steps"][1]["start"], abs=0.05)
+
+
+def test_motion_has_a_page_when_the_arms_were_not_seen(cli, visit, wave, tmp_path):
+    assert cli("motion", "learn", wave, "--out", tmp_path / "wave.toml").status == 0
+    poses = read_poses(wave)
+    poses.confidence[:, 7:11] = 0
+    write_poses(tmp_path / "armless.csv", poses)
+    checked = cli("motion", "check", tmp_path / "wave.toml", tmp_path / "armless.csv", "--out", tmp_path / "runs")
+    assert checked.status == 3
+    expect(visit(only_run(tmp_path / "runs")[0]).locator(".verdict h2")).to_contain_text("Unknown")
+
+
+def test_arm_gives_the_paired_table_and_plots(cli, visit, wave, tmp_path):
+    pytest.importorskip("mujoco")
+    assert cli("arm", wave, "--seeds", 1, "--out", tmp_path).status == 0
+    report, result = only_run(tmp_path)
+    for page in (visit(report), visit(report, phone=True, dark=True)):
+        errors = [f"{line[key]['rms_deg']:.2f}" for line in result["conditions"] for key in ("feedforward", "pd")]
+        expect(page.locator("#paired td:nth-child(3)")).to_have_text(errors)
+        assert page.eval_on_selector_all(".plot", "all => all.map(img => img.naturalWidth > 300)") == [True] * 3

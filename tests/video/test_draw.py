@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+
+from keepsight.types import ROW
+from keepsight.video import text
+from keepsight.video.draw import PALETTE, Annotator, bgr
+from keepsight.video.frame import Frame
+
+
+@pytest.mark.parametrize(("one", "other"), [("나비", "小白"), ("Луна", "Жора"), ("मोती", "राजा"), ("แมว", "ปลา")])
+def test_names_in_any_script_can_be_told_apart(one, other):
+    masks = [text.text_mask(name, 24) for name in (one, other)]
+    assert all(mask.any() for mask in masks)
+    assert not np.array_equal(*masks)
+
+
+def test_characters_that_no_font_has_are_spelt_out(monkeypatch, caplog):
+    bundled = text._font_files()[:1]
+    monkeypatch.setattr(text, "_font_files", lambda: bundled)
+    assert text.legible("Žofie 黑")[1] == "Žofie Hei"
+    assert "Noto" in caplog.text
+
+
+@pytest.mark.parametrize("box", [(40, 60, 120, 100), (-50, -50, 20, 20), (150, 110, 1e9, 1e9)])
+def test_a_box_is_drawn_in_its_colour_on_a_copy(box):
+    frame = Frame.from_image(np.zeros((120, 160, 3), np.uint8))
+    rows = np.array([(1, 0, 1, 0, box, 0.9, -1, 0, True)], ROW)
+    drawn = Annotator(["cat"]).draw(frame, rows).to_ndarray(format="bgr24").astype(int)
+    assert (np.abs(drawn - bgr(PALETTE[0])).max(axis=2) < 12).sum() > 100
+    assert not frame.image.any()
