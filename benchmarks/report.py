@@ -7,16 +7,20 @@ The long run is synthetic: two hours at 30 frames/s, with 5,000 tracks of 10 s w
 
 import shutil
 import time
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from statistics import median
 
 import numpy as np
-from keepsight.tracking.overview import Overview
 from playwright.sync_api import sync_playwright
 
 import keepsight as ks
 from keepsight.runs.pages import write_report
+from keepsight.runs.run import VideoPart
+from keepsight.tracking.page import track_page
+from keepsight.tracking.thumbnails import Thumbnails
+from keepsight.tracking.visits import Visits
 from keepsight.types import ROW
 from keepsight.video.frame import Frame
 from keepsight.video.reader import VideoReader
@@ -39,16 +43,17 @@ def build(run: ks.Run, seconds: int, tracks: int) -> None:
     corners = np.column_stack([rows["id"] * 97 % 200 + age, rows["id"] * 61 % 200])
     rows["box"], rows["time"] = np.hstack([corners, corners + 130]), (rows["frame"] - 1) / FPS
     rows["name"], rows["score"], rows["observed"] = -1, 0.9, True
-    overview = Overview(run.folder, ["cat"], [], FPS)
+    thumbnails = Thumbnails(run.folder)
+    visits = Visits(["cat"], [], FPS, thumbnails.assign)
     for first in rows[::LIFE, None]:
-        overview.look(Frame.from_image(image, int(first["frame"][0]), float(first["time"][0])), first)
+        thumbnails.take(Frame.from_image(image, int(first["frame"][0]), float(first["time"][0])), first)
     chunks = np.array_split(rows[np.argsort(rows["frame"], kind="stable")], 1 + len(rows) // 20_000)
     start = time.perf_counter()
     for chunk in chunks:
-        overview.add(chunk)
-    run.result.update(seen=overview.seen(), duration=seconds, frames=seconds * FPS, tracks=tracks)
-    run.result["videos"] = [{"file": "video.mp4", "start": 0}]
-    write_report(run, overview)
+        visits.add(chunk)
+    totals = {"duration": seconds, "frames": seconds * FPS, "tracks": tracks, "videos": [VideoPart("video.mp4", 0)]}
+    made = ks.Run(run.folder, replace(run.info, result=replace(run.result, seen=visits.presences(), **totals)))
+    write_report(made, track_page(made, visits, thumbnails, None))
     size = (run.folder / "report.html").stat().st_size / 1e6
     print(f"{tracks} tracks, {len(rows)} rows: built in {time.perf_counter() - start:.2f} s, {size:.1f} MB")
 

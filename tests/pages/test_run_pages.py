@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from keepsight.following import page as follow_page
+from keepsight.following.page import follow_page
+from keepsight.following.result import FollowResult
 from keepsight.motion.pose_file import read_poses, write_poses
-from keepsight.runs.run import Run
+from keepsight.runs.run import Run, RunInfo, VideoPart
 from keepsight.tables.tracks import HEADER
 from keepsight.video.writer import VideoWriter
 
@@ -52,8 +53,10 @@ def test_follow_joins_a_stretch_over_rotated_files_and_hides_no_dip(tmp_path):
 
     for name, frames in (("tracks.csv", range(5000)), ("tracks-2.csv", range(5000, 9000))):
         (tmp_path / name).write_text(HEADER + "".join(line(frame, track) for frame in frames for track in (1, 2)))
-    result = {"duration": 900, "fps": 10, "width": 9, "height": 9, "videos": [{"file": "video.mp4", "start": 0}]}
-    targets = follow_page.describe(Run(tmp_path, {"result": result}))["targets"]
+    result = FollowResult(9000, 900, 10, 9, 9, 2, [VideoPart("video.mp4", 0)], [])
+    facts = {"command": "follow", "status": "finished", "inputs": {}, "settings": {}, "result": result}
+    info = RunInfo(format_version=1, files=["tracks.csv", "tracks-2.csv"], **facts)
+    targets = follow_page(Run(tmp_path, info)).values["targets"]
     assert (targets[1]["lost"], targets[2]["lost"]) == ([[499, 501]], [])
     assert "77.700,0.950" in targets[1]["curve"] and len(targets[1]["curve"].split()) < 700
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import keepsight as ks
 from keepsight.detection import load as detectors
 from keepsight.runs.folders import run_folders
-from keepsight.tracking import passes
+from keepsight.tracking import job, passes
 from keepsight.video.sources import Source
 
 
@@ -48,12 +48,12 @@ def test_a_bad_file_is_reported_and_a_second_batch_skips_the_rest(cli, videos):
 
 
 def test_a_fault_on_one_file_does_not_stop_the_rest(videos, monkeypatch):
-    real = passes.OnlinePass
+    real = job.Pipeline
 
     def faulty(source, *others):
         return real(source, *others) if source.name == "other" else 1 / 0
 
-    monkeypatch.setattr(passes, "OnlinePass", faulty)
+    monkeypatch.setattr(job, "Pipeline", faulty)
     outcomes = track(videos)
     assert [bool(outcome.run) for outcome in outcomes] == [False, False, True]
     assert outcomes[0].error.startswith(f"{videos / 'a' / 'clip.mp4'}: ZeroDivisionError")

@@ -3,10 +3,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from keepsight.tracking.overview import Overview
 
 from keepsight.clock import clock, length
-from keepsight.tracking import overview as module
+from keepsight.tracking import visits as module
+from keepsight.tracking.thumbnails import Thumbnails
+from keepsight.tracking.visits import Visits
 from keepsight.types import ROW
 from keepsight.video.frame import Frame
 
@@ -23,19 +24,18 @@ def rows_of(*sightings):
 
 
 @pytest.fixture(scope="module")
-def new(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("overview")
-    return lambda: Overview(folder, ["cat"], ["Ada", "Bo"], FPS)
+def new():
+    return lambda on_rows=lambda *_: None: Visits(["cat"], ["Ada", "Bo"], FPS, on_rows)
 
 
 @given(st.sets(st.tuples(st.integers(1, 60), st.integers(1, 3))), st.integers(0, 40))
 def test_visits_match_a_frame_by_frame_count_however_the_rows_are_split(new, sightings, buffered):
-    rows, overview = rows_of(*((frame, track, -1) for frame, track in sightings)), new()
+    rows, seen = rows_of(*((frame, track, -1) for frame, track in sightings)), new()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, "_BUFFERED_ROWS", buffered)
         for frame in range(1, 61):
-            overview.add(rows[rows["frame"] == frame])
-    visits, starts = overview.subjects()
+            seen.add(rows[rows["frame"] == frame])
+    visits, starts = seen.by_subject()
     assert len(starts) - 1 == len({track for _, track in sightings})
     for track in (1, 2, 3):
         frames = np.array(sorted(frame for frame, each in sightings if each == track))
@@ -45,40 +45,41 @@ def test_visits_match_a_frame_by_frame_count_however_the_rows_are_split(new, sig
 
 
 def test_an_individual_is_one_subject_over_all_its_tracks(new):
-    overview = new()
+    seen = new()
     ada = [(frame, 1, 0) for frame in range(1, 9)] + [(frame, 5, 0) for frame in range(41, 45)]
     before_its_name, strangers = [(40, 5, -1)], [(frame, track, -1) for frame in range(5, 9) for track in (2, 3)]
-    overview.add(rows_of(*ada, *before_its_name, *strangers))
-    assert np.diff(overview.subjects().starts).tolist() == [2, 1, 1]
-    assert overview.seen() == [
+    seen.add(rows_of(*ada, *before_its_name, *strangers))
+    assert np.diff(seen.by_subject().starts).tolist() == [2, 1, 1]
+    assert seen.presences() == [
         {"name": "Ada", "class": "cat", "visits": 2, "first": 0, "last": 11, "seconds": 3},
         {"name": None, "class": "cat", "visits": 2, "first": 1, "last": 2, "seconds": 1},
     ]
 
 
 def test_the_sample_of_boxes_is_bounded_and_covers_the_whole_run(new):
-    overview, rows = new(), np.zeros(30_000, ROW)
+    seen, rows = new(), np.zeros(30_000, ROW)
     for start in range(0, 300_000, len(rows)):
         rows["frame"] = start + 1 + np.arange(len(rows))
         rows["time"] = (rows["frame"] - 1) / FPS
-        overview.add(rows)
-    assert len(overview.subjects().visits) == 1
-    assert 20_000 <= len(overview.samples) <= 40_000
-    assert overview.samples["frame"][0] == 1 and overview.samples["frame"][-1] > 299_900
+        seen.add(rows)
+    assert len(seen.by_subject().visits) == 1
+    assert 20_000 <= len(seen.samples) <= 40_000
+    assert seen.samples["frame"][0] == 1 and seen.samples["frame"][-1] > 299_900
 
 
-def test_a_thumbnail_goes_to_the_final_track_whatever_its_online_id(new):
+def test_a_thumbnail_goes_to_the_final_track_whatever_its_online_id(new, tmp_path):
     image = np.zeros((60, 120, 3), np.uint8)
     image[:, :60, 2] = image[:, 60:, 0] = 255
-    overview, online = new(), rows_of((1, 1, -1), (1, 2, -1))
+    thumbnails = Thumbnails(tmp_path)
+    seen, online = new(thumbnails.assign), rows_of((1, 1, -1), (1, 2, -1))
     online["box"][1] = 70, 10, 100, 40
-    overview.look(Frame.from_image(image), online)
+    thumbnails.take(Frame.from_image(image), online)
     online["id"] = 8, 1
-    overview.add(online)
-    overview.subjects()
-    pictures = [cv2.imdecode(np.frombuffer(overview.thumbnails.of(track), np.uint8), 1) for track in (8, 1)]
+    seen.add(online)
+    seen.by_subject()
+    pictures = [cv2.imdecode(np.frombuffer(thumbnails.best(track), np.uint8), 1) for track in (8, 1)]
     assert [picture.mean(axis=(0, 1)).argmax() for picture in pictures] == [2, 0]
-    assert overview.thumbnails.of(2) is None
+    assert thumbnails.best(2) is None
 
 
 def test_times_read_as_people_say_them():
