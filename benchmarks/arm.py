@@ -34,8 +34,8 @@ def errors(clips):
     rows, everything = [], []
     for clip in clips:
         targets = targets_of(clip)
-        pairs = [pair.describe() for pair in run_pairs(make_plan(targets), ArmSettings())]
-        by_name, made = {each["condition"]: each for each in summarise_conditions(pairs)}, targets.describe()
+        pairs = [pair.result() for pair in run_pairs(make_plan(targets), ArmSettings())]
+        by_name, made = {each["condition"]: each for each in summarise_conditions(pairs)}, targets.summary()
         nominal = (f"{by_name['nominal'][key]['rms_deg']:.0e}" for key in ("feedforward", "pd"))
         ratios = (f"{by_name[name]['rms_ratio']:.0f}" for name in ("pushes", "model_error"))
         shares = (f"{made[f'{kind}_share']:.1%}" for kind in ("bridged", "clipped", "slowed"))
@@ -66,7 +66,7 @@ def speed(clips):
 
     def ours(threads):
         os.environ["KEEPSIGHT_THREADS"] = str(threads)
-        return [pair.describe() for pair in run_pairs(make_plan(targets), settings)]
+        return [pair.result() for pair in run_pairs(make_plan(targets), settings)]
 
     ours(0)
     ways = {"bare mj_step": bare, "keepsight": lambda: ours(0), "keepsight, one thread": lambda: ours(1)}

@@ -18,8 +18,8 @@ from .motion.estimation.load import load_poses as load_poses
 from .motion.estimation.load import stream_poses as stream_poses
 from .motion.poses import Poses as Poses
 from .motion.routines.checking.online import Checker as Checker
-from .motion.routines.checking_api import check_routine as check_routine
-from .motion.routines.checking_api import learn_routine as learn_routine
+from .motion.routines.api import check_routine as check_routine
+from .motion.routines.api import learn_routine as learn_routine
 from .motion.routines.routine_file import read_routine as read_routine
 from .naming.gallery.enrol import enrol as enrol
 from .naming.gallery.identify import identify as identify

@@ -63,7 +63,7 @@ def test_a_run_equals_the_control_law_written_plainly(plan, key, gains):
 
 
 def test_feedback_rejects_pushes_and_model_error(plan):
-    pairs = [pair.describe() for pair in run_pairs(plan, ArmSettings())]
+    pairs = [pair.result() for pair in run_pairs(plan, ArmSettings())]
     summary = {each["condition"]: each for each in summarise_conditions(pairs)}
     assert list(summary) == ["nominal", "pushes", "model_error", "sensor", "torque_cap", "all"]
     assert min(summary[name]["rms_ratio"] for name in ("pushes", "model_error")) > 20
@@ -103,11 +103,11 @@ def test_a_python_controller_meets_the_same_world(plan):
 
 def test_divergence_is_a_recorded_failure(plan, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    described = one_pair(plan, "pushes", lambda now: now.tau_ff * (np.nan if now.time >= 0.1 else 1)).describe()
-    failed = described["custom"]
+    result = one_pair(plan, "pushes", lambda now: now.tau_ff * (np.nan if now.time >= 0.1 else 1)).result()
+    failed = result["custom"]
     assert (failed["diverged"], failed["diverged_at_s"], failed["rms_deg"]) == (True, 0.1, None)
-    assert (failed["unrecovered_pushes"], described["difference_custom"]["rms_deg"]) == (1, None)
-    assert summarise_conditions([described])[0]["custom"]["diverged"] == 1
+    assert (failed["unrecovered_pushes"], result["difference_custom"]["rms_deg"]) == (1, None)
+    assert summarise_conditions([result])[0]["custom"]["diverged"] == 1
     storm = {"storm": {"push_n": 1e6, "push_s": 1, "damping_error": 1, "mass_error": 0.9}}
     assert all(pair.scores["feedforward"]["diverged"] for pair in run_pairs(plan, ArmSettings(conditions=storm)))
     assert not list(tmp_path.iterdir())  # MuJoCo logs to a file when it has to reset a run itself

@@ -21,7 +21,7 @@ def test_targets_are_the_persons_angles_in_any_view(person, waving, view):
     poses.confidence[:, 11:13] = view != "no hips"
     targets = make_targets(poses)
     np.testing.assert_allclose(at_frames(targets, len(poses)), waving, atol=1.5)
-    assert [targets.describe()[f"{kind}_share"] for kind in ("bridged", "clipped", "slowed")] == [0, 0, 0]
+    assert [targets.summary()[f"{kind}_share"] for kind in ("bridged", "clipped", "slowed")] == [0, 0, 0]
     np.testing.assert_allclose(with_arms(poses, targets.q).points, poses.points, atol=3)
 
 
@@ -43,16 +43,16 @@ def test_a_folded_elbow_is_clipped_and_does_not_flip(person):
     degrees = np.zeros((90, 4))
     degrees[:, 1] = np.concatenate([np.linspace(100, 164, 45), 180 + 4 * (-1) ** np.arange(45)])
     targets = make_targets(person(degrees))
-    assert targets.describe()["joints"]["left_elbow"]["clipped_share"] == pytest.approx(0.5, abs=0.02)
+    assert targets.summary()["joints"]["left_elbow"]["clipped_share"] == pytest.approx(0.5, abs=0.02)
     np.testing.assert_allclose(at_frames(targets, 90)[55:, 1], 165, atol=0.01)
 
 
 def test_hidden_joints_and_missing_rows_are_bridged_and_counted(person, waving):
     poses = person(waving)
     poses.confidence[30:60, INDEX["left_wrist"]], poses.points[30:60, INDEX["left_wrist"]] = 0.1, 0
-    shares = [joint["bridged_share"] for joint in make_targets(poses).describe()["joints"].values()]
+    shares = [joint["bridged_share"] for joint in make_targets(poses).summary()["joints"].values()]
     assert shares == pytest.approx([0, 0.25, 0, 0], abs=0.01)
-    assert make_targets(poses[np.r_[:30, 60:121]]).describe()["bridged_share"] == pytest.approx(0.25, abs=0.02)
+    assert make_targets(poses[np.r_[:30, 60:121]]).summary()["bridged_share"] == pytest.approx(0.25, abs=0.02)
 
 
 def test_unusable_clips_are_refused(person, waving):

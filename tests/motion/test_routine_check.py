@@ -11,8 +11,8 @@ from keepsight.motion.routines.checking.align import WORTH, choose_matches
 from keepsight.motion.routines.checking.attempts import Attempts
 from keepsight.motion.routines.checking.check import check
 from keepsight.motion.routines.checking.grades import GRADE
-from keepsight.motion.routines.checking.hills import SPAN
 from keepsight.motion.routines.checking.online import Checker
+from keepsight.motion.routines.checking.peaks import SPAN
 from keepsight.motion.routines.learning.learn import learn
 
 ORDER = ["right", "squat", "kick", "left"]

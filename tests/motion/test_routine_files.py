@@ -170,7 +170,7 @@ def test_bad_labels_name_their_line(cli, folder, row, message):
 
 @pytest.fixture(scope="module")
 def wave(tmp_path_factory, examples):
-    from keepsight.motion.routines.checking_api import learn_routine
+    from keepsight.motion.routines.api import learn_routine
 
     routine = learn_routine(examples / "wave.mp4", path := tmp_path_factory.mktemp("wave") / "wave.toml")
     assert [step.side for step in routine.steps] == ["right", "left", "both"]

@@ -7,13 +7,13 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from keepsight.arm.disturbances import HELD_OUT, World, draw_world
 from keepsight.arm.model import SIDES, TIMESTEP
-from keepsight.arm.scores import Score, difference, score, summarise
+from keepsight.arm.result import ConditionSummary, DrawnPush, DrawnWorld, PairResult, Score
+from keepsight.arm.scores import difference, score, summarise
 from keepsight.arm.settings import ArmSettings, Gains
 from keepsight.arm.simulate import Controller, Plan, Rollout, simulate
 
@@ -32,32 +32,21 @@ class Pair:
     rollouts: dict[str, Rollout]
     scores: dict[str, Score]
 
-    def describe(self) -> dict[str, Any]:
-        """The scores, A minus each other controller, and the disturbances that were drawn."""
-        world, baseline = self.world, self.scores["feedforward"]
-        names = {"pd": "difference", "custom": "difference_custom"}
+    def result(self) -> PairResult:
+        world, (a, b, custom) = self.world, (self.scores["feedforward"], self.scores["pd"], self.scores.get("custom"))
         pushes = [
-            {
-                "start_s": round(start * TIMESTEP, 3),
-                "end_s": round(stop * TIMESTEP, 3),
-                "arm": list(SIDES)[arm],
-                "force_n": force.tolist(),
-            }
+            DrawnPush(round(start * TIMESTEP, 3), round(stop * TIMESTEP, 3), list(SIDES)[arm], force.tolist())
             for start, stop, arm, force in world.pushes
         ]
-        return {
-            "condition": self.condition,
-            "seed": self.seed,
-            **self.scores,
-            **{names[key]: difference(baseline, other) for key, other in self.scores.items() if key in names},
-            "world": {
-                "xml_sha256": hashlib.sha256(world.build.xml().encode()).hexdigest(),
-                **{key: values.tolist() for key, values in vars(world.build).items()},
-                "torque_cap_nm": world.torque_cap.tolist(),
-                "delay_s": world.delay * TIMESTEP,
-                "pushes": pushes,
-            },
+        robot = {
+            key: values.tolist() for key, values in {**vars(world.build), "torque_cap_nm": world.torque_cap}.items()
         }
+        digest = hashlib.sha256(world.build.xml().encode()).hexdigest()
+        drawn = DrawnWorld(digest, **robot, delay_s=world.delay * TIMESTEP, pushes=pushes)
+        theirs = difference(a, custom) if custom else None
+        return PairResult(
+            self.condition, self.seed, a, b, difference(a, b), drawn, custom=custom, difference_custom=theirs
+        )
 
 
 def run_pairs(
@@ -90,19 +79,15 @@ def run_pairs(
             yield waiting.popleft().result()
 
 
-def summarise_conditions(pairs: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """For each condition of the described pairs: each controller's medians and counts, and the median of A / B."""
+def summarise_conditions(pairs: Sequence[PairResult]) -> list[ConditionSummary]:
+    """For each condition: each controller's medians and counts, and the median of A / B."""
     summary = []
-    for condition, group in itertools.groupby(pairs, lambda pair: pair["condition"]):
+    for condition, group in itertools.groupby(pairs, lambda pair: pair.condition):
         seeds = list(group)
-        errors = np.array([[pair[key]["rms_deg"] for key in ("feedforward", "pd")] for pair in seeds], float)
+        errors = np.array([(pair.feedforward.rms_deg, pair.pd.rms_deg) for pair in seeds], float)
         errors = np.nan_to_num(errors, nan=np.inf)
         comparable = np.isfinite(errors).all() and (errors.max(axis=1) > 1e-6).all()  # not rounding against rounding
-        summary.append(
-            {
-                "condition": condition,
-                **{key: summarise([pair[key] for pair in seeds]) for key in LABELS if key in seeds[0]},
-                "rms_ratio": float(np.median(errors[:, 0] / errors[:, 1].clip(1e-6))) if comparable else None,
-            }
-        )
+        ratio = float(np.median(errors[:, 0] / errors[:, 1].clip(1e-6))) if comparable else None
+        scores = {key: summarise([pair[key] for pair in seeds]) for key in LABELS if key in seeds[0]}
+        summary.append(ConditionSummary(condition, rms_ratio=ratio, **scores))
     return summary

@@ -8,6 +8,7 @@ import numpy as np
 
 from keepsight.arm.experiment import Pair
 from keepsight.arm.model import JOINTS
+from keepsight.arm.result import PairResult
 from keepsight.arm.scores import MEASURES
 from keepsight.arm.simulate import Plan
 from keepsight.arm.targets import Targets
@@ -19,14 +20,14 @@ _ROWS = {"feedforward": "A", "pd": "B", "difference": "A - B", "custom": "C", "d
 _COLUMNS = (*MEASURES, "timed_out", "diverged", "steps_completed")
 
 
-def write_pairs(path: Path, pairs: Sequence[dict[str, Any]]) -> None:
+def write_pairs(path: Path, pairs: Sequence[PairResult]) -> None:
     """A row for each pair, controller or difference, and joint, with "all" for the four together."""
 
     def rows() -> Iterator[list[Any]]:
         for pair in pairs:
             for key in (key for key in _ROWS if key in pair):
-                for joint, values in {"all": pair[key], **pair[key]["joints"]}.items():
-                    yield [pair["condition"], pair["seed"], _ROWS[key], joint, *map(values.get, _COLUMNS)]
+                for joint, values in {"all": pair[key], **pair[key].joints}.items():
+                    yield [pair.condition, pair.seed, _ROWS[key], joint, *map(values.get, _COLUMNS)]
 
     write_table(path, ("condition", "seed", "controller", "joint", *_COLUMNS), rows())
 

@@ -1,184 +1,144 @@
-"""The `arm` command's job: from a video or a pose file to the paired experiment's run folder."""
+"""`arm` as a kind of run, and `ks.drive_arm`."""
 
 import uuid
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from keepsight.arm.experiment import Pair, run_pairs, summarise_conditions
+from keepsight.arm.experiment import LABELS, Pair, run_pairs, summarise_conditions
 from keepsight.arm.files import write_pairs, write_steps, write_targets
-from keepsight.arm.model import Build, describe_model
+from keepsight.arm.model import Build, robot_constants
+from keepsight.arm.options import ArmOptions
+from keepsight.arm.result import ArmResult, PairName, PairResult, RoutineScore
 from keepsight.arm.scores import error_curve
 from keepsight.arm.settings import ArmSettings
-from keepsight.arm.simulate import Controller, Plan, make_plan
+from keepsight.arm.simulate import Plan, make_plan
 from keepsight.arm.targets import Targets, make_targets, with_arms
 from keepsight.errors import InputError, import_extra
 from keepsight.files import sha256
-from keepsight.motion.estimation.job import estimate, located, recordings
-from keepsight.motion.estimation.load import PoseOptions, load_poses
+from keepsight.motion.estimation.job import PersonJob
+from keepsight.motion.estimation.load import poses_of
 from keepsight.motion.pose_file import is_pose_file
 from keepsight.motion.poses import Poses
-from keepsight.runs.folders import run_folders
-from keepsight.runs.job import Draft
-from keepsight.runs.options import Progress
+from keepsight.motion.routines.body import ARMS, MOVERS
+from keepsight.motion.routines.checking.check import check
+from keepsight.motion.routines.routine import Routine
+from keepsight.motion.routines.routine_file import read_routine
+from keepsight.options import keywords, refuse
+from keepsight.records import Json
+from keepsight.runs.job import Draft, Page
 from keepsight.runs.run import Run
-from keepsight.runs.runner import make_run
+from keepsight.runs.runner import run_one
 from keepsight.tables.toml_file import read_toml
-from keepsight.video.sources import Given, Source, one_source
+from keepsight.video.sources import Given, Source
 
-if TYPE_CHECKING:
-    from keepsight.motion.routines.routine import Routine
-
-ARM_JOINTS = ["left_elbow", "left_wrist", "right_elbow", "right_wrist"]
-MAX_RUNS_SECONDS = 40_000
+MAX_SECONDS = 40_000
 """The most simulated seconds, over all conditions and seeds: their steps take 4 GB."""
+_PLOTS = {
+    "summary": "Error in each condition",
+    "errors": "Error over time",
+    "tracking": "Each joint against its target",
+}
 
 
-def drive_arm(
-    source: Given,
-    out: str | Path | None = None,
-    *,
-    settings: ArmSettings | str | Path | None = None,
-    controller: Controller | None = None,
-    routine: str | Path | None = None,
-    video: bool | None = None,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-    **person: Any,
-) -> Run:
-    """Track a person's arms with the simulated robot, under every condition and seed. `run.result` has the scores.
-
-    With `out`, the run folder is written there as the command writes it; without, nothing is kept or drawn.
-    `settings` may be a TOML file. `controller` runs beside A and B, as "custom". `person` are `PoseOptions`.
-    """
-    (found,) = recordings([one_source(source)], "arm")
-    chosen = settings if isinstance(settings, ArmSettings) else read_settings(settings)
-    draws = out is not None
-    job = ArmJob(
-        chosen,
-        PoseOptions(**person),
-        Path(routine) if routine else None,
-        controller,
-        draws,
-        draws if video is None else video,
-        overwrite,
-    )
-    return job(found, None if out is None else run_folders([found], Path(out))[0], progress)
+@keywords(ArmOptions)
+def drive_arm(source: Given, options: ArmOptions) -> Run[ArmResult]:
+    """Track a person's arms with the simulated robot, under every condition and seed. `run.result` has the scores."""
+    return run_one(ArmJob, options, source)
 
 
-def read_settings(path: str | Path | None) -> ArmSettings:
-    """The settings in a TOML file, or the defaults."""
-    return ArmSettings() if path is None else read_toml(Path(path), ArmSettings)
+class ArmJob(PersonJob[ArmOptions, ArmResult]):
+    command, suffix = "arm", "-arm"
+    unrecorded = (*PersonJob.unrecorded, "settings", "seed", "routine")
 
+    def __init__(self, options: ArmOptions, source: Source) -> None:
+        self.version = import_extra("mujoco", "arm").__version__
+        super().__init__(options, source)
+        given = options.settings or ArmSettings()
+        chosen = given if isinstance(given, ArmSettings) else read_toml(Path(given), ArmSettings)
+        self.experiment = chosen.reseeded(options.seed, options.seeds)
+        self.routine = read_routine(options.routine).restricted(MOVERS[ARMS]) if options.routine else None
 
-@dataclass(frozen=True)
-class ArmJob:
-    """Makes the run of one of `recordings`."""
+    def inputs(self) -> Mapping[str, Path | str | None]:
+        return {**super().inputs(), "routine": Path(self.options.routine) if self.options.routine else None}
 
-    settings: ArmSettings = field(default_factory=ArmSettings)
-    person: PoseOptions = field(default_factory=PoseOptions)
-    routine: Path | None = None
-    controller: Controller | None = None
-    plots: bool = True
-    video: bool = True
-    overwrite: bool = False
-
-    def __call__(self, source: Source, folder: Path | None, progress: Progress | None = None) -> Run:
-        import_extra("mujoco", "arm")
-        person = self.person if is_pose_file(source.path) else located(self.person, source, folder)
+    def settings(self) -> Json:
         # Nothing tells whether a controller's code has changed, so its run is never taken for an earlier one.
-        controller = None if self.controller is None else uuid.uuid4().hex
-        choices = {"track": person.track, "name": person.name, "video": self.video, "controller": controller}
-        return make_run(
-            folder,
-            "arm",
-            {"source": source.pixels, "routine": self.routine, **person.files()},
-            self.settings.model_dump(exclude={"format_version"}) | choices,
-            lambda draft: self._work(draft, source, person),
-            overwrite=self.overwrite,
-            progress=progress,
-        )
+        controller = None if self.options.controller is None else uuid.uuid4().hex
+        return super().settings() | self.experiment.model_dump(exclude={"format_version"}) | {"controller": controller}
 
-    def _work(self, draft: Draft, source: Source, person: PoseOptions) -> dict[str, Any]:
-        routine = _arm_steps(self.routine) if self.routine else None
-        poses = load_poses(source, **vars(person)) if is_pose_file(source.path) else estimate(draft, source, person)
+    def work(self, draft: Draft) -> ArmResult:
+        folder, filmed = draft.folder, not is_pose_file(self.source.path)
+        poses = self.estimate(draft) if filmed else poses_of(self.source, self.options)
         with draft.stage("targets"):
-            targets = self._targets(poses, source)
-            plan = make_plan(targets)
-        write_targets(draft.folder / "targets.npz", targets, plan)
-        (draft.folder / "model.xml").write_bytes(Build().xml().encode())
-        pairs, curves, shown = self._experiment(draft, plan, poses, routine)
-        write_pairs(draft.folder / "pairs.csv", pairs)
-        with draft.stage("drawing"):
-            if self.plots:
-                from keepsight.arm.plots import plot_run
+            plan = make_plan(targets := self._targets(poses))
+        write_targets(folder / "targets.npz", targets, plan)
+        (folder / "model.xml").write_bytes(Build().xml().encode())
+        pairs, shown = self._simulate(draft, plan, poses)
+        write_pairs(folder / "pairs.csv", pairs)
+        if self.options.draws:
+            from keepsight.arm.video import person_panels, write_arm_video
 
-                plot_run(draft.folder, pairs, curves, shown, plan, self.settings.tolerance_deg)
-            if self.video:
-                _film(draft, source, poses, shown, plan)
-        return {
-            "mujoco": import_extra("mujoco", "arm").__version__,
-            "model": {"xml_sha256": sha256(draft.folder / "model.xml"), **describe_model()},
-            "targets": targets.describe(),
-            "routine": routine and {"name": routine.name, **_judge(routine, with_arms(poses, plan.q))},
-            "shown": {"condition": shown.condition, "seed": shown.seed},
-            "conditions": summarise_conditions(pairs),
-            "pairs": pairs,
-        }
+            with draft.stage("drawing"):
+                panels = person_panels(poses, self.source.reader(quiet=True) if filmed else None)
+                write_arm_video(folder / "video.mp4", poses, draft.each(panels, "drawing", len(poses)), shown, plan)
+        robot, name = robot_constants(sha256(folder / "model.xml")), PairName(shown.condition, shown.seed)
+        routine = _judged(self.routine, with_arms(poses, plan.q)) if self.routine else None
+        return ArmResult(self.version, robot, targets.summary(), routine, name, summarise_conditions(pairs), pairs)
 
-    def _targets(self, poses: Poses, source: Source) -> Targets:
+    def page(self, run: Run[ArmResult]) -> Page:
+        from keepsight.runs.html import data_url
+        from keepsight.runs.pages import videos
+
+        plots = [(title, data_url((run.folder / f"{name}.png").read_bytes(), "png")) for name, title in _PLOTS.items()]
+        controllers = {key: label for key, label in LABELS.items() if key in run.result.conditions[0]}
+        player = (own := videos(run)) and {"videos": own, "start": 0, "end": 0}
+        values = {"player": player, "controllers": controllers, "plots": plots}
+        return Page(Path(__file__).parent / "templates" / "arm.html", values)
+
+    @staticmethod
+    def summary(run: Run[ArmResult]) -> str:
+        shares = (f"{run.result.targets[f'{kind}_share']:.1%} {kind}" for kind in ("bridged", "clipped", "slowed"))
+        return f"targets were {', '.join(shares)}"
+
+    def _targets(self, poses: Poses) -> Targets:
         try:
             targets = make_targets(poses)
         except InputError as error:
-            raise InputError(f"{source.label}: {error}") from None
-        if (seconds := poses.duration * len(self.settings.conditions) * len(self.settings.seeds)) > MAX_RUNS_SECONDS:
-            raise InputError(
-                f"that is {seconds:.0f} s to simulate, above the limit of {MAX_RUNS_SECONDS}: use fewer seeds"
-            )
+            raise InputError(f"{self.source.label}: {error}") from None
+        seconds = poses.duration * len(self.experiment.conditions) * len(self.experiment.seeds)
+        too_long = f"that is {seconds:.0f} s to simulate, above the limit of {MAX_SECONDS}: use fewer seeds"
+        refuse((seconds > MAX_SECONDS, too_long))
         return targets
 
-    def _experiment(
-        self, draft: Draft, plan: Plan, poses: Poses, routine: "Routine | None"
-    ) -> tuple[list[dict[str, Any]], dict[str, list[Any]], Pair]:
-        """Run and save every pair. Returns their scores, their error curves, and the pair to show."""
-        pairs, curves, shown = [], defaultdict(list), None
-        total = len(self.settings.conditions) * len(self.settings.seeds)
+    def _simulate(self, draft: Draft, plan: Plan, poses: Poses) -> tuple[list[PairResult], Pair]:
+        """Run, save and plot every pair. Returns their results, and the pair to show."""
+        pairs, curves, shown, settings = [], defaultdict(list), None, self.experiment
+        total = len(settings.conditions) * len(settings.seeds)
         with draft.stage("experiment"):
-            for pair in draft.each(run_pairs(plan, self.settings, self.controller), "simulating", total):
-                if routine:
+            for pair in draft.each(run_pairs(plan, settings, self.options.controller), "simulating", total):
+                if self.routine:
                     for key, rollout in pair.rollouts.items():
-                        pair.scores[key] |= _judge(routine, with_arms(poses, rollout.q))
+                        judged = _judged(self.routine, with_arms(poses, rollout.q))
+                        pair.scores[key] = replace(pair.scores[key], **{k: v for k, v in judged.items() if k != "name"})
                 write_steps(draft.folder / "steps" / f"{pair.condition}-{pair.seed}.npz", pair)
-                pairs.append(pair.describe())
+                pairs.append(pair.result())
                 curves[pair.condition].append({key: error_curve(run, plan) for key, run in pair.rollouts.items()})
                 if shown is None or (pair.world.pushes and not shown.world.pushes):
                     shown = pair
         assert shown is not None
-        return pairs, curves, shown
+        if draft.kept:
+            from keepsight.arm import plots
+
+            with draft.stage("drawing"):
+                plots.plot_summary(draft.folder / "summary.png", pairs)
+                plots.plot_errors(draft.folder / "errors.png", curves, settings.tolerance_deg)
+                plots.plot_tracking(draft.folder / "tracking.png", shown, plan)
+        return pairs, shown
 
 
-def _arm_steps(path: Path) -> "Routine":
-    from keepsight.motion.routines.routine_file import read_routine
-
-    return read_routine(path).restricted(ARM_JOINTS)
-
-
-def _judge(routine: "Routine", poses: Poses) -> dict[str, Any]:
-    from keepsight.motion.routines.checking.check import check
-
+def _judged(routine: Routine, poses: Poses) -> RoutineScore:
     result = check(routine, poses)
     completed = sum(step.status == "pass" for step in result.steps)
-    return {
-        "steps": len(result.steps),
-        "steps_completed": completed,
-        "verdict": result.verdict,
-        "reasons": result.reasons,
-    }
-
-
-def _film(draft: Draft, source: Source, poses: Poses, shown: Pair, plan: Plan) -> None:
-    from keepsight.arm.video import person_panels, write_arm_video
-
-    panels = person_panels(poses, None if is_pose_file(source.path) else source.reader(quiet=True))
-    write_arm_video(draft.folder / "video.mp4", poses, draft.each(panels, "drawing", len(poses)), shown, plan)
+    return RoutineScore(routine.name, len(result.steps), completed, result.verdict, result.reasons)

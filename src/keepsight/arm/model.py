@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from keepsight.arm.result import Robot
 from keepsight.errors import import_extra
 
 JOINTS = ("left_shoulder", "left_elbow", "right_shoulder", "right_elbow")
@@ -69,21 +70,10 @@ def bone_directions(angles: np.ndarray) -> np.ndarray:
     return np.stack([outward * np.sin(from_hanging), np.cos(from_hanging)], axis=-1)
 
 
-def describe_model() -> dict[str, Any]:
-    """The nominal robot's constants, for the record."""
-    return {
-        "joints": JOINTS,
-        "convention": "0 is hanging straight; positive raises the arm outward; the robot faces the viewer",
-        "integrator": "semi-implicit Euler",
-        "timestep_s": TIMESTEP,
-        "gear": 1,
-        "limits_deg": LIMITS_DEG,
-        "torque_limits_nm": TORQUE_LIMITS,
-        "damping_nms": DAMPING,
-        "rotor_inertia_kgm2": ROTOR_INERTIA,
-        "masses_kg": MASSES,
-        "lengths_m": LENGTHS * 2,
-    }
+def robot_constants(xml_sha256: str) -> Robot:
+    convention = "0 is hanging straight; positive raises the arm outward; the robot faces the viewer"
+    by_joint = (LIMITS_DEG, TORQUE_LIMITS, DAMPING, ROTOR_INERTIA, MASSES, np.tile(LENGTHS, 2))
+    return Robot(xml_sha256, [*JOINTS], convention, "semi-implicit Euler", TIMESTEP, 1, *(a.tolist() for a in by_joint))
 
 
 _ROBOT = """\

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,6 +9,7 @@ from matplotlib.lines import Line2D
 
 from keepsight.arm.experiment import LABELS, Pair
 from keepsight.arm.model import JOINTS, TIMESTEP
+from keepsight.arm.result import PairResult
 from keepsight.arm.simulate import Plan
 from keepsight.runs.plots import BLUE, FAINT, GREEN, GREY, INK, RED, plain_log_ticks, plot
 
@@ -23,27 +23,13 @@ Curves = dict[str, np.ndarray]
 """For each controller, its `error_curve`."""
 
 
-def plot_run(
-    folder: Path,
-    pairs: Sequence[dict[str, Any]],
-    curves: Mapping[str, Sequence[Curves]],
-    shown: Pair,
-    plan: Plan,
-    tolerance_deg: float,
-) -> None:
-    """Write summary.png, errors.png and tracking.png."""
-    plot_summary(folder / "summary.png", pairs)
-    plot_errors(folder / "errors.png", curves, tolerance_deg)
-    plot_tracking(folder / "tracking.png", shown, plan)
-
-
-def plot_summary(path: Path, pairs: Sequence[dict[str, Any]]) -> None:
+def plot_summary(path: Path, pairs: Sequence[PairResult]) -> None:
     """Each pair's RMS errors as dots joined by a line."""
-    conditions = list(dict.fromkeys(pair["condition"] for pair in pairs))
-    seeds = list(dict.fromkeys(pair["seed"] for pair in pairs))
+    conditions = list(dict.fromkeys(pair.condition for pair in pairs))
+    seeds = list(dict.fromkeys(pair.seed for pair in pairs))
     keys = [key for key in LABELS if key in pairs[0]]
     rows = np.add.outer(np.arange(len(conditions)), np.linspace(-0.35, 0.35, len(seeds) + 2)[1:-1]).ravel()
-    errors = np.array([[pair[key]["rms_deg"] for pair in pairs] for key in keys], float).clip(FLOOR_DEG)
+    errors = np.array([[pair[key].rms_deg for pair in pairs] for key in keys], float).clip(FLOOR_DEG)
     with plot(path, size=(9, 1.5 + 0.5 * len(conditions))) as (figure, (axes,)):
         axes.hlines(rows, np.fmin.reduce(errors), np.fmax.reduce(errors), GREY, linewidth=0.6)
         for order, (key, values) in enumerate(zip(keys, errors, strict=True)):

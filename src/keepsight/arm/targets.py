@@ -1,11 +1,11 @@
 """From a person's poses to the robot's joint targets, and from the robot's angles back to poses."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from keepsight.arm.model import JOINTS, LIMITS_DEG, SIDES, TIMESTEP, bone_directions
+from keepsight.arm.result import Alterations, TargetSummary
 from keepsight.arm.smoothing import blur, cap_acceleration, cap_speed, upsample
 from keepsight.errors import InputError
 from keepsight.motion.poses import INDEX, Poses, bone_vectors, signed_angle, unwrap
@@ -51,24 +51,21 @@ class Targets:
         speeds = np.diff(self.q, axis=0) / TIMESTEP
         return np.vstack([speeds[:1], speeds])
 
-    def describe(self) -> dict[str, Any]:
-        """How the targets were made, and how much of them is not the person's own movement."""
+    def summary(self) -> TargetSummary:
         clip = slice(len(self.q) - round(SETTLE / TIMESTEP))
-        shares = {kind: getattr(self, kind)[clip].mean(axis=0) for kind in ("bridged", "clipped", "slowed")}
-        return {
-            "duration_s": round(float(self.times[-1]), 3),
-            **{f"{kind}_share": round(float(share.mean()), 4) for kind, share in shares.items()},
-            "joints": {
-                joint: {f"{kind}_share": round(float(share[index]), 4) for kind, share in shares.items()}
-                for index, joint in enumerate(JOINTS)
-            },
-            "deviation_deg": round(self.deviation_deg, 3),
-            "filter": f"linear interpolation, Gaussian of {FILTER_SIGMA} s, cubic B-spline",
-            "limit_margin_deg": LIMIT_MARGIN_DEG,
-            "max_speed_deg_s": MAX_SPEED_DEG,
-            "max_acceleration_deg_s2": MAX_ACCELERATION_DEG,
-            "settle_s": SETTLE,
-        }
+        shares = np.array([flags[clip].mean(axis=0) for flags in (self.bridged, self.clipped, self.slowed)])
+        overall, *joints = ([round(float(x), 4) for x in row] for row in (shares.mean(axis=1), *shares.T))
+        return TargetSummary(
+            *overall,
+            duration_s=round(float(self.times[-1]), 3),
+            joints={joint: Alterations(*own) for joint, own in zip(JOINTS, joints, strict=True)},
+            deviation_deg=round(self.deviation_deg, 3),
+            filter=f"linear interpolation, Gaussian of {FILTER_SIGMA} s, cubic B-spline",
+            limit_margin_deg=LIMIT_MARGIN_DEG,
+            max_speed_deg_s=MAX_SPEED_DEG,
+            max_acceleration_deg_s2=MAX_ACCELERATION_DEG,
+            settle_s=SETTLE,
+        )
 
 
 def make_targets(poses: Poses) -> Targets:

@@ -1,65 +1,37 @@
 """`keepsight motion learn`, `check` and `lock`."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from keepsight.cli.common import (
-    Duration,
-    Events,
-    Json,
-    NoVideo,
-    Overwrite,
-    Show,
-    print_json,
-    print_table,
-    progress_bar,
-    say,
-)
-from keepsight.cli.pose import Gallery, Model, Name, Track, Tracks
-from keepsight.errors import InputError, one_line
-
-if TYPE_CHECKING:
-    from keepsight.runs.options import Progress
+from keepsight import records
+from keepsight.cli.common import Events, Flags, Json, print_json, print_table, progress_bar, say
+from keepsight.cli.runs import with_events
+from keepsight.errors import InputError
+from keepsight.metrics.motion_options import LockOptions
+from keepsight.motion.routines.options import CheckOptions, LearnOptions
+from keepsight.runs.options import DEFAULT_OUT
 
 app = App(name="motion", help="Learn a routine from one person, and check that another performed it.")
 
 Labels = Annotated[Path, Parameter(help="A CSV with candidate, reference, performer and truth.")]
-Mirror = Annotated[bool | None, Parameter(help="People must move as the reference's mirror image, and only so.")]
-Start = Annotated[float | None, Parameter(help="Leave out what comes before this many seconds.")]
-End = Annotated[float | None, Parameter(help="Leave out what comes after this many seconds.")]
+Reference = Annotated[str, Parameter(help="A video or pose file of the routine done right.")]
+_LEARN, _CHECK, _LOCK = LearnOptions(), CheckOptions(), LockOptions()
 
 
 @app.command
-def learn(
-    reference: Annotated[str, Parameter(help="A video or pose file of the routine done right.")],
-    /,
-    *,
-    out: Annotated[Path | None, Parameter(help="The routine's file. Default: runs/NAME.toml.")] = None,
-    start: Start = None,
-    end: End = None,
-    mirror: Mirror = None,
-    track: Track = None,
-    name: Name = None,
-    tracks: Tracks = None,
-    gallery: Gallery = None,
-    model: Model = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
+def learn(reference: Reference, /, *, options: Flags[LearnOptions] = _LEARN, json: Json = False) -> None:
     """Learn a routine into a file that you can edit, with a picture of its steps."""
-    from keepsight.motion.routines.checking_api import learn_routine
+    from keepsight.motion.routines.api import learn_routine
     from keepsight.motion.routines.routine_file import picture_path
 
-    out = out or Path("runs") / f"{Path(reference).stem}.toml"
-    who: dict[str, Any] = {"track": track, "name": name, "tracks": tracks, "gallery": gallery, "model": model}
+    out = Path(options.out or Path(DEFAULT_OUT, f"{Path(reference).stem}.toml"))
     with progress_bar() as progress:
-        routine = learn_routine(
-            reference, out, start=start, end=end, mirror=bool(mirror), overwrite=overwrite, progress=progress, **who
-        )
+        routine = learn_routine(reference, **vars(replace(options, out=out, progress=progress)))
     columns = ("name", "side", "direction", "at", "seconds", "hold", "joints")
     steps = [{key: getattr(step, key) for key in columns} for step in routine.steps]
     if json:
@@ -76,32 +48,12 @@ def check(
     candidates: Annotated[list[str], Parameter(help="Videos, pose files, folders, a camera's number or a URL.")],
     /,
     *,
-    out: Annotated[Path | None, Parameter(help="Write NAME-motion/ here: report, angles, side-by-side video.")] = None,
-    method: Annotated[Literal["steps", "dtw"], Parameter(help="dtw is the baseline: one distance.")] = "steps",
-    mirror: Mirror = None,
-    start: Start = None,
-    end: End = None,
-    track: Track = None,
-    name: Name = None,
-    tracks: Tracks = None,
-    gallery: Gallery = None,
-    model: Model = None,
-    show: Show = False,
+    options: Flags[CheckOptions] = _CHECK,
     events: Events = False,
-    duration: Duration = None,
-    no_video: NoVideo = False,
-    overwrite: Overwrite = False,
     json: Json = False,
 ) -> int:
     """Say pass, fail or unknown, step by step. Exits with 0 if all pass, 1 if any fails, and 3 otherwise."""
-    from keepsight.motion.estimation.load import PoseOptions
-    from keepsight.motion.routines.batch import plan_checks
-    from keepsight.motion.routines.checking_api import Clip, Examiner
-
-    examiner, options = Examiner.of(routine, method, mirror), PoseOptions(track, name, tracks, gallery, model)
-    watch = {"show": show, "events": print_json if events else None, "duration": duration}
-    checks = plan_checks(examiner, candidates, options, Clip(start, end), out, watch, not no_video, overwrite)
-    results = list(_results(checks))
+    results = list(_results(replace(with_events(options, events), routine=routine), candidates))
     if json:
         print_json({"results": results})
     for result in () if json else results:
@@ -112,45 +64,40 @@ def check(
 
 
 @app.command
-def lock(
-    labels: Labels,
-    /,
-    *,
-    out: Annotated[Path | None, Parameter(help="Default: NAME.lock.json, where `eval motion` finds it.")] = None,
-    split: Annotated[Literal["development", "held-out"], Parameter(help="What the cases are for.")] = "development",
-    mirror: Mirror = None,
-    viewed: Annotated[bool, Parameter(help="Record that held-out cases were looked at before locking.")] = False,
-    seed: Annotated[int | None, Parameter(help="Record the seed that made the edited cases.")] = None,
-    exclusions: Annotated[str, Parameter(help="Record which recordings were left out, and why.")] = "",
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
+def lock(labels: Labels, /, *, options: Flags[LockOptions] = _LOCK, json: Json = False) -> None:
     """Freeze code, settings, model, inputs and labels, so that a later evaluation says what has changed."""
     from keepsight.metrics.motion_lock import lock_labels, lock_path
 
-    freeze = partial(lock_labels, split=split, viewed=viewed, seed=seed, exclusions=exclusions, overwrite=overwrite)
-    frozen = freeze(labels, out, mirror=bool(mirror))
-    say(f"{out or lock_path(labels)}: locked {len(frozen.inputs)} inputs as {split} data")
+    frozen, out = lock_labels(labels, **vars(options)), options.out or lock_path(labels)
+    say(f"{out}: locked {len(frozen.inputs)} inputs as {frozen.split} data")
     if json:
-        print_json({"lock": out or lock_path(labels), **frozen.model_dump()})
+        print_json({"lock": out, **frozen})
 
 
-def _results(checks: list[tuple[str, Callable[["Progress | None"], dict[str, Any]]]]) -> Iterator[dict[str, Any]]:
-    """Each candidate's result. A bad one among several is unknown, with an `error`, and the rest go on."""
-    with progress_bar(len(checks)) as progress:
-        for done, (label, run) in enumerate(checks, 1):
-            try:
-                yield run(progress)
-            except (InputError, FileNotFoundError, PermissionError, IsADirectoryError) as error:
-                if len(checks) == 1:
-                    raise
-                say(f"error: {(why := one_line(error))}")
-                yield {"candidate": label, "verdict": "unknown", "reasons": [why], "steps": [], "error": why}
-            if progress:
-                progress("sources", done, len(checks))
+def _results(options: CheckOptions, candidates: list[str]) -> Iterator[records.Json]:
+    """Each candidate's result, in their order. A bad one among several is unknown, with an `error`."""
+    from keepsight.motion.routines.job import CheckJob
+    from keepsight.runs.runner import run_batch
+
+    sources = CheckJob.sources(options, candidates)
+    labels, typed = [source.label for source in sources], {str(Path(given)): given for given in candidates}
+    with progress_bar(len(sources)) as progress:
+        for out, batch in groupby(sources, lambda source: options.out or (DEFAULT_OUT if source.live else None)):
+            outcomes = run_batch(CheckJob, replace(options, out=out, progress=progress), list(batch))
+            for done in sorted(outcomes, key=lambda done: labels.index(done.label)) if options.cluster else outcomes:
+                label = done.label if out else typed.get(done.label, done.label)
+                if done.run:
+                    left_out = () if out or options.watched else ("routine", "video_start")
+                    result = {key: value for key, value in done.run.result.items() if key not in left_out}
+                    yield result | {"candidate": label} | ({"folder": done.run.folder} if out else {})
+                elif len(sources) == 1:
+                    raise InputError(done.error)
+                else:
+                    say(f"error: {(why := done.error)}")
+                    yield {"candidate": label, "verdict": "unknown", "reasons": [why], "steps": [], "error": why}
 
 
-def _show(result: dict[str, Any], write: Callable[[str], None], table: bool) -> None:
+def _show(result: records.Json, write: Callable[[str], None], table: bool) -> None:
     partly = " (partial: only part of the body was judged)" * (result.get("coverage") == "partial")
     write("\n  ".join([f"{result['candidate']}: {result['verdict']}{partly}", *result["reasons"]]))
     if table and result["steps"]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from keepsight.errors import InputError, already_exists
 from keepsight.files import atomic_path
 from keepsight.metrics.motion_labels import Case, read_cases
 from keepsight.metrics.motion_lock import compare, lock_path, read_lock
-from keepsight.metrics.motion_report import summarise
+from keepsight.metrics.motion_options import EvaluationOptions
+from keepsight.metrics.motion_report import MotionReport, summarise
 from keepsight.motion.estimation.load import collect_poses, estimate_poses
 from keepsight.motion.pose_file import is_pose_file, read_poses
 from keepsight.motion.poses import Poses
@@ -21,48 +23,38 @@ from keepsight.motion.routines.learning.learn import learn
 from keepsight.motion.routines.result import Result
 from keepsight.motion.routines.routine import Routine
 from keepsight.motion.routines.routine_file import is_routine_file, read_reference, read_routine
+from keepsight.options import keywords
 from keepsight.records import to_json
-from keepsight.runs.options import Progress
+from keepsight.video.sources import one_source
 
 STAGES = ("decode", "pose", "learn", "preprocess", "match", "dtw", "export")
 
 
-def evaluate_motion(
-    labels: str | Path,
-    *,
-    mirror: bool | None = None,
-    lock: str | Path | None = None,
-    out: str | Path | None = None,
-    overwrite: bool = False,
-    progress: Progress | None = None,
-) -> dict[str, Any]:
-    """Judge every case by both methods, and score them. With `out`, the report is also saved there as JSON.
-
-    `mirror` defaults to the lock's policy, and without a lock to each routine's own.
-    """
-    labels = Path(labels)
-    cases = read_cases(labels)
-    if out and Path(out).exists() and not overwrite:
+@keywords(EvaluationOptions)
+def evaluate_motion(labels: str | Path, options: EvaluationOptions) -> MotionReport:
+    """Judge every case by both methods, and score them."""
+    labels, out = Path(labels), options.out
+    cases, lock = read_cases(labels), Path(options.lock or lock_path(labels))
+    if out and Path(out).exists() and not options.overwrite:
         raise already_exists(out)
-    frozen = read_lock(Path(lock or lock_path(labels))) if lock or lock_path(labels).exists() else None
-    mirror = frozen.mirror if frozen and mirror is None else mirror
-    bench = _Bench(labels.parent, mirror)
-    judged = []
+    frozen = read_lock(lock) if options.lock or lock.exists() else None
+    mirror = frozen.mirror if frozen and options.mirror is None else options.mirror
+    evaluator, judged = _Evaluator(labels.parent, mirror), []
     for case in cases:
-        judged.append(bench.judge(case))
-        if progress:
-            progress("checking", len(judged), len(cases))
-    with bench.stage("export"):
+        judged.append(evaluator.judge(case))
+        if options.progress:
+            options.progress("checking", len(judged), len(cases))
+    with evaluator.stage("export"):
         report = summarise(cases, [ours for ours, _ in judged], [baseline for _, baseline in judged])
-    report["seconds"] = {stage: round(seconds, 3) for stage, seconds in bench.seconds.items()}
-    report["lock"] = frozen and compare(frozen, labels, cases, bool(mirror))
+    seconds = {stage: round(seconds, 3) for stage, seconds in evaluator.seconds.items()}
+    report = replace(report, seconds=seconds, lock=compare(frozen, labels, cases, bool(mirror)) if frozen else None)
     if out:
         with atomic_path(Path(out)) as scratch:
             scratch.write_text(to_json(report, indent=1) + "\n", encoding="utf-8")
     return report
 
 
-class _Bench:
+class _Evaluator:
     """Judges cases, learning each reference once and timing each stage."""
 
     def __init__(self, folder: Path, mirror: bool | None) -> None:
@@ -111,8 +103,6 @@ class _Bench:
         if is_pose_file(path):
             with self.stage("decode"):
                 return read_poses(path)
-        from keepsight.video.sources import one_source
-
         with self.stage("pose"):
             return collect_poses(estimate_poses(self._decoded(one_source(path).reader().frames())), str(path))
 

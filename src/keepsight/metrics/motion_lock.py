@@ -1,37 +1,48 @@
 """Freezing an evaluation before it is run, and saying afterwards what has changed since."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 import keepsight
 from keepsight import limits
-from keepsight.errors import InputError
+from keepsight.errors import InputError, already_exists
 from keepsight.files import atomic_path, fingerprint, sha256
 from keepsight.metrics.motion_labels import Case, read_cases
+from keepsight.metrics.motion_options import LockOptions, Split
 from keepsight.motion.pose_file import is_pose_file
 from keepsight.motion.routines.checking import dtw
 from keepsight.motion.routines.routine_file import is_routine_file
+from keepsight.options import keywords
+from keepsight.records import Record, to_json
+from keepsight.tables.toml_file import first_problem
 
-Split = Literal["development", "held-out"]
-_CODE = (
-    *("motion/*.py", "metrics/motion.py", "models/*pose*.py", "jobs/*motion*.py", "jobs/pose.py"),
-    *("formats/routine.py", "formats/poses.py", "formats/motion_labels.py", "formats/table.py", "video/*.py"),
-)
-_FROZEN = ("code", "settings", "model", "inputs", "labels")
+_MOST_FILES_LISTED = 10
 
 
-class Lock(BaseModel):
-    """What an evaluation depends on, as SHA-256 digests by name, and what its author declared about it."""
-
-    format_version: Literal[1] = 1
+@dataclass(frozen=True, kw_only=True)
+class _Declared(Record):
     locked: str
     split: Split
     mirror: bool
     viewed: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class LockStatus(_Declared):
+    changed: list[str]
+    """Everything that differs from the lock now."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lock(_Declared):
+    """What an evaluation depends on, as SHA-256 digests by name, and what its author declared about it."""
+
+    format_version: Literal[1] = 1
     seed: int | None
     exclusions: str
     groups: dict[str, dict[str, str]]
@@ -46,65 +57,52 @@ def lock_path(labels: Path) -> Path:
     return labels.with_suffix(".lock.json")
 
 
-def lock_labels(
-    labels: str | Path,
-    out: str | Path | None = None,
-    *,
-    split: Split = "development",
-    mirror: bool = False,
-    viewed: bool = False,
-    seed: int | None = None,
-    exclusions: str = "",
-    overwrite: bool = False,
-) -> Lock:
+@keywords(LockOptions)
+def lock_labels(labels: str | Path, options: LockOptions) -> Lock:
     """Write the lock, by default beside the labels, where `evaluate_motion` finds it."""
-    labels = Path(labels)
-    path, cases = Path(out) if out else lock_path(labels), read_cases(labels)
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists: add --overwrite to lock again, or choose another --out")
+    path, cases = Path(options.out or lock_path(Path(labels))), read_cases(Path(labels))
+    if path.exists() and not options.overwrite:
+        raise already_exists(path)
     lock = Lock(
         locked=datetime.now(UTC).isoformat(timespec="seconds"),
-        split=split,
-        mirror=mirror,
-        viewed=viewed,
-        seed=seed,
-        exclusions=exclusions,
         groups={case.candidate: {"performer": case.performer, "session": case.session} for case in cases},
-        **_state(labels, cases, mirror),
+        **{key: getattr(options, key) for key in ("split", "mirror", "viewed", "seed", "exclusions")},
+        **_state(Path(labels), cases, options.mirror),
     )
     with atomic_path(path) as scratch:
-        scratch.write_text(lock.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        scratch.write_text(to_json(lock, indent=1) + "\n", encoding="utf-8")
     return lock
 
 
 def read_lock(path: Path) -> Lock:
     if path.stat().st_size > limits.SETTINGS_BYTES:
-        raise InputError(
-            f"{path} is above the {limits.SETTINGS_BYTES >> 20} MB limit: give the file that `motion lock` wrote"
-        )
+        raise InputError(f"{path} is above the {limits.SETTINGS_BYTES >> 20} MB limit: give what `motion lock` wrote")
     try:
-        return Lock.model_validate_json(path.read_bytes())
+        return TypeAdapter(Lock).validate_json(path.read_bytes())
     except ValidationError as error:
-        problem = error.errors()[0]
-        where = ".".join(map(str, problem["loc"]))
         raise InputError(
-            f"{path} is not a lock of format 1 ({where} {problem['msg']}): run `motion lock` again"
+            f"{path} is not a lock of format 1 ({first_problem(error)}): run `motion lock` again"
         ) from None
 
 
-def compare(lock: Lock, labels: Path, cases: list[Case], mirror: bool) -> dict[str, Any]:
-    """The lock's declarations, and under `changed` everything that differs from it now."""
-    now = _state(labels, cases, mirror)
-    changed = [
-        f"{part}: {name} {'is new' if name not in then else 'is gone' if name not in now[part] else 'changed'}"
-        for part, then in ((part, getattr(lock, part)) for part in _FROZEN)
-        for name in sorted({*then, *now[part]})
-        if then.get(name) != now[part].get(name)
-    ]
-    return {**lock.model_dump(include={"locked", "split", "mirror", "viewed"}), "changed": changed}
+def compare(lock: Lock, labels: Path, cases: list[Case], mirror: bool) -> LockStatus:
+    changed = []
+    for part, now in _state(labels, cases, mirror).items():
+        then = lock[part]
+        lines = [
+            f"{part}: {name} {'is new' if name not in then else 'is gone' if name not in now else 'changed'}"
+            for name in sorted({*then, *now})
+            if then.get(name) != now.get(name)
+        ]
+        if part == "code" and len(lines) > _MOST_FILES_LISTED:
+            edited = len(set(then.values()) - set(now.values()))
+            lines = [f"code: this is another version of keepsight, with {edited} of {len(then)} locked files changed"]
+        changed += lines
+    return LockStatus(locked=lock.locked, split=lock.split, mirror=lock.mirror, viewed=lock.viewed, changed=changed)
 
 
 def _state(labels: Path, cases: list[Case], mirror: bool) -> dict[str, Any]:
+    """The digests, by part. The code is the whole package, so that no module can move out of the lock."""
     package = Path(keepsight.__file__).parent
     files = {name: labels.parent / name for case in cases for name in (case.candidate, case.reference)}
     model = {}
@@ -114,7 +112,7 @@ def _state(labels: Path, cases: list[Case], mirror: bool) -> dict[str, Any]:
         model = {file.name: sha256(file) for file in pose_files(None)}
     libraries = {name: version(name) for name in ("numpy", "numba", "dtaidistance", "openvino")}
     return {
-        "code": {f.relative_to(package).as_posix(): sha256(f) for part in _CODE for f in sorted(package.glob(part))},
+        "code": {file.relative_to(package).as_posix(): sha256(file) for file in sorted(package.rglob("*.py"))},
         "settings": {"mirror": str(mirror), "dtw_threshold": str(dtw.THRESHOLD), **libraries},
         "model": model,
         "inputs": {name: fingerprint(file) if file.is_dir() else sha256(file) for name, file in files.items()},

@@ -1,55 +1,104 @@
 """The report of `eval motion`, from each case's labels and results."""
 
 from collections import Counter
+from dataclasses import dataclass, field
 from statistics import fmean, median
-from typing import Any
 
 from keepsight.metrics import motion as scores
 from keepsight.metrics.motion_labels import Case
+from keepsight.metrics.motion_lock import LockStatus
 from keepsight.motion.routines.result import Result, StepResult
+from keepsight.records import Record
 
 _COMPLETED = (None, "too slow", "too fast", "paused", "extra")
 
 
-def summarise(cases: list[Case], results: list[Result], baselines: list[Result]) -> dict[str, Any]:
+@dataclass(frozen=True)
+class CaseResult(Record):
+    candidate: str
+    reference: str
+    performer: str
+    change: str
+    truth: str
+    verdict: str
+    cause: str | None
+    dtw: str
+    dtw_distance: float | None
+    against_dtw: str | None
+    reasons: list[str]
+    observed: dict[str, float]
+    steps: list[StepResult]
+
+
+@dataclass(frozen=True)
+class StepScores(Record):
+    """Completion and visibility over all cases; the rest only where steps or faults are labelled."""
+
+    completed: float | None
+    observed: float | None
+    labelled: int
+    recall: float | None
+    false_detections: int | None
+    mean_boundary_error: float | None
+    median_boundary_error: float | None
+    boundaries_beyond_uncertainty: float | None
+    first_reason_located: float | None
+
+
+@dataclass(frozen=True)
+class VerdictScores(Record):
+    counts: scores.Counts
+    rates: dict[str, float | None]
+
+
+@dataclass(frozen=True)
+class BaselineScores(VerdictScores):
+    changes: dict[str, int]
+
+
+@dataclass(frozen=True)
+class MotionReport(VerdictScores):
+    performers: int
+    bootstrap: dict[str, scores.Interval | None] | None
+    steps: StepScores
+    causes: dict[str, Counter[str]]
+    dtw: BaselineScores
+    cases: list[CaseResult]
+    seconds: dict[str, float] = field(default_factory=dict)
+    lock: LockStatus | None = None
+
+
+def summarise(cases: list[Case], results: list[Result], baselines: list[Result]) -> MotionReport:
     truths, performers = [case.truth for case in cases], [case.performer for case in cases]
     verdicts = [result.verdict for result in results]
     counts, dtw_counts = scores.count(truths, verdicts), scores.count(truths, [result.verdict for result in baselines])
     rows = [_row(*three) for three in zip(cases, results, baselines, strict=True)]
-    changes = Counter(row["against_dtw"] for row in rows if row["against_dtw"])
-    kinds = {change: [row for row in rows if row["change"] == change] for change in sorted({c.change for c in cases})}
-    return {
-        "counts": counts,
-        "rates": scores.rates(counts),
-        "performers": len(set(performers)),
-        "bootstrap": scores.bootstrap(truths, verdicts, performers),
-        "steps": _step_scores(cases, results),
-        "causes": {change: Counter(row["cause"] or "pass" for row in own) for change, own in kinds.items() if change},
-        "dtw": {"counts": dtw_counts, "rates": scores.rates(dtw_counts), "changes": dict(changes.most_common())},
-        "cases": rows,
-    }
+    changes = Counter(row.against_dtw for row in rows if row.against_dtw)
+    kinds = sorted({case.change for case in cases if case.change})
+    causes = {kind: Counter(row.cause or "pass" for row in rows if row.change == kind) for kind in kinds}
+    dtw = BaselineScores(dtw_counts, scores.rates(dtw_counts), dict(changes.most_common()))
+    intervals, steps = scores.bootstrap(truths, verdicts, performers), _step_scores(cases, results)
+    return MotionReport(counts, scores.rates(counts), len(set(performers)), intervals, steps, causes, dtw, rows)
 
 
 def _first_blamed(result: Result) -> StepResult | None:
     return next((step for step in result.steps if step.cause and step.status == result.verdict), None)
 
 
-def _row(case: Case, result: Result, baseline: Result) -> dict[str, Any]:
+def _row(case: Case, result: Result, baseline: Result) -> CaseResult:
     before, after = scores.outcome(case.truth, baseline.verdict), scores.outcome(case.truth, result.verdict)
     blamed = _first_blamed(result)
-    return {
+    return CaseResult(
         **{key: getattr(case, key) for key in ("candidate", "reference", "performer", "change", "truth")},
-        "verdict": result.verdict,
-        "cause": blamed.cause if blamed else None if result.verdict == "pass" else "not seen",
-        "dtw": baseline.verdict,
-        "dtw_distance": baseline.distance,
-        "against_dtw": None if before == after else f"{before} -> {after}",
-        **{key: value for key, value in result.as_dict().items() if key in ("reasons", "observed", "steps")},
-    }
+        **{key: result[key] for key in ("verdict", "reasons", "observed", "steps")},
+        cause=blamed.cause if blamed else None if result.verdict == "pass" else "not seen",
+        dtw=baseline.verdict,
+        dtw_distance=baseline.distance,
+        against_dtw=None if before == after else f"{before} -> {after}",
+    )
 
 
-def _step_scores(cases: list[Case], results: list[Result]) -> dict[str, Any]:
-    """Completion and visibility over all cases; the rest only where steps or faults are labelled."""
+def _step_scores(cases: list[Case], results: list[Result]) -> StepScores:
     steps = [step for result in results for step in result.steps]
     labelled = found = 0
     errors: list[float] = []
@@ -66,17 +115,17 @@ def _step_scores(cases: list[Case], results: list[Result]) -> dict[str, Any]:
             located.append(
                 any(case.fault[0] <= (s.reference_start + s.reference_end) / 2 <= case.fault[1] for s in twins)
             )
-    return {
-        "completed": scores.share(sum(step.cause in _COMPLETED for step in steps), len(steps)),
-        "observed": fmean(step.observed for step in steps) if steps else None,
-        "labelled": labelled,
-        "recall": scores.share(len(errors) // 2, labelled),
-        "false_detections": found - len(errors) // 2 if labelled else None,
-        "mean_boundary_error": fmean(errors) if errors else None,
-        "median_boundary_error": median(errors) if errors else None,
-        "boundaries_beyond_uncertainty": scores.share(sum(beyond), len(beyond)),
-        "first_reason_located": scores.share(sum(located), len(located)),
-    }
+    return StepScores(
+        completed=scores.share(sum(step.cause in _COMPLETED for step in steps), len(steps)),
+        observed=fmean(step.observed for step in steps) if steps else None,
+        labelled=labelled,
+        recall=scores.share(len(errors) // 2, labelled),
+        false_detections=found - len(errors) // 2 if labelled else None,
+        mean_boundary_error=fmean(errors) if errors else None,
+        median_boundary_error=median(errors) if errors else None,
+        boundaries_beyond_uncertainty=scores.share(sum(beyond), len(beyond)),
+        first_reason_located=scores.share(sum(located), len(located)),
+    )
 
 
 def _bare_name(step: StepResult) -> str:

@@ -1,6 +1,5 @@
 """Pose files: a CSV with `time` and `<joint>_x`, `<joint>_y`, `<joint>_confidence` for any of COCO's joints."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +10,6 @@ from keepsight.tables.table import Table, read_table, write_table
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 HEADER = ("time", *(f"{joint}_{part}" for joint in JOINTS for part in ("x", "y", "confidence")))
-MIN_BODY_JOINTS = 3
-"""One limb, which is the least that has an angle."""
 
 _HIGHEST_CONFIDENCE = 1.5  # heat-map networks overshoot 1 a little
 _LONGEST_USUAL_STEP = 2.0  # seconds
@@ -46,12 +43,17 @@ def read_poses(path: str | Path) -> Poses:
     return poses
 
 
+def shows_limb(poses: Poses) -> bool:
+    """Whether three joints below the head are ever seen, which is the least that has an angle."""
+    return bool(poses.observed[:, INDEX["left_shoulder"] :].any(axis=0).sum() >= 3)
+
+
 def require_person(poses: Poses, source: str) -> None:
     """Refuse poses in which nobody, or too little of anybody, is ever seen."""
     seen = poses.observed.sum(axis=0) > 0
     if not seen.any():
         raise InputError(f"no person is seen in {source}: use a recording that shows the person, head included")
-    if seen[INDEX["left_shoulder"] :].sum() < MIN_BODY_JOINTS:
+    if not shows_limb(poses):
         raise InputError(
             f"{source} has too few joints (only {', '.join(np.array(JOINTS)[seen])}): "
             "it must show at least one whole limb, such as a shoulder, elbow and wrist"
@@ -60,18 +62,12 @@ def require_person(poses: Poses, source: str) -> None:
 
 def write_poses(path: str | Path, poses: Poses) -> None:
     """Write all 17 joints, atomically. A joint with no estimate has empty coordinates and confidence 0."""
-    write_table(path, HEADER, _rows(as_stored(poses)))
+    write_table(path, HEADER, ([x if x == x else None for x in row.tolist()] for row in as_stored(poses).table()))
 
 
 def as_stored(poses: Poses) -> Poses:
     """Poses rounded as a file keeps them, so that a video and its pose file give the very same results."""
     return Poses(poses.times.round(6), poses.points.round(2), np.floor(poses.confidence * 1000 + 1e-6) / 1000)
-
-
-def _rows(poses: Poses) -> Iterator[list[float | None]]:
-    joints = np.dstack([poses.points, poses.confidence]).reshape(len(poses), len(HEADER) - 1)
-    for row in np.column_stack([poses.times, joints]):
-        yield [value if value == value else None for value in row.tolist()]
 
 
 def _joint_columns(table: Table) -> dict[int, int]:

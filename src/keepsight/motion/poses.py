@@ -100,6 +100,10 @@ class Poses:
         """`points`, with NaN for every unobserved joint."""
         return np.where(self.observed[..., None], self.points, np.nan)
 
+    def table(self) -> np.ndarray:
+        """T x 52: the time, then each joint's x, y and confidence."""
+        return np.c_[self.times, np.dstack([self.points, self.confidence]).reshape(len(self), 3 * len(JOINTS))]
+
     def mirrored(self) -> "Poses":
         """The same movement as a mirror shows it: sides swapped and x negated."""
         return Poses(self.times, self.points[:, MIRRORED] * (-1, 1), self.confidence[:, MIRRORED])

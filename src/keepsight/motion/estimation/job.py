@@ -1,94 +1,71 @@
-"""The `pose` command's job: a run folder with a pose file and a video of the skeleton."""
+"""`pose` as a kind of run, and what it shares with the other kinds that look at one person."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import ClassVar, TypeVar
 
-from keepsight.errors import InputError
 from keepsight.files import sha256
-from keepsight.motion.estimation.load import PoseFrame, PoseOptions, collect_poses
+from keepsight.motion.estimation.load import PoseFrame, collect_poses, estimate_poses
+from keepsight.motion.estimation.options import PoseOptions
+from keepsight.motion.estimation.person import find_tracks, person_boxes
+from keepsight.motion.estimation.result import PoseResult
 from keepsight.motion.pose_file import is_pose_file, write_poses
-from keepsight.motion.poses import JOINTS, Poses
-from keepsight.motion.skeleton import draw_skeleton
-from keepsight.runs.job import Draft
-from keepsight.runs.options import Progress
-from keepsight.runs.run import Run
-from keepsight.runs.runner import make_run
+from keepsight.motion.poses import Poses
+from keepsight.options import refuse
+from keepsight.runs.job import Draft, Job
+from keepsight.runs.run import ResultT, Run
 from keepsight.video.sources import Source
-from keepsight.video.writer import VideoWriter, video_size
+
+OptionsT = TypeVar("OptionsT", bound=PoseOptions)
 
 
-def recordings(sources: list[Source], suffix: str) -> list[Source]:
-    """The sources, named NAME-suffix so that their runs lie beside their tracking runs, and not over them."""
-    for source in sources:
-        if source.address:
-            raise InputError(f"{source.label} is live, but `{suffix}` needs a recording: give a video file")
-    return [replace(source, name=f"{source.name}-{suffix}") for source in sources]
+class PersonJob(Job[OptionsT, ResultT]):
+    """A run that begins with the poses of the person whom its options choose."""
+
+    unrecorded: ClassVar[Sequence[str]] = ("tracks", "gallery", "model")
+    takes_live = False
+
+    def __init__(self, options: OptionsT, source: Source) -> None:
+        super().__init__(options, source)
+        live = source.live and not self.takes_live
+        refuse((live, f"{source.label} is live, but `{self.command}` needs a recording: give a video file"))
+        self.tracks = find_tracks(source, options, self.runs)
+
+    def inputs(self) -> Mapping[str, Path | str | None]:
+        files = {"tracks": self.tracks, "gallery": self.options.gallery, "model": self.options.model}
+        return {**super().inputs(), **{role: Path(path) for role, path in files.items() if path}}
+
+    def estimate(self, draft: Draft, video: bool = False) -> Poses:
+        """Estimate the video's poses, and save them as the run's poses.csv. With `video`, draw them too."""
+        from keepsight.motion.estimation.weights import pose_files
+
+        source, options, reader = self.source, self.options, self.source.reader()
+        with draft.stage("pose"):
+            frames = draft.each(reader, "estimating poses", reader.length)
+            stream = estimate_poses(frames, person_boxes(source, options, self.tracks), options.model)
+            poses = collect_poses(self._drawn(stream, draft, reader.fps) if video else stream, source.label)
+        write_poses(draft.folder / "poses.csv", poses)
+        draft.warnings += reader.warnings
+        files = pose_files(Path(options.model) if options.model else None)
+        draft.models.update(zip(("pose_detection", "pose_landmarks"), map(sha256, files), strict=True))
+        return poses
+
+    def _drawn(self, stream: Iterable[PoseFrame], draft: Draft, fps: float) -> Iterator[PoseFrame]:
+        from keepsight.video.writer import VideoWriter, video_size
+
+        with VideoWriter(draft.folder / "video.mp4", fps, self.source.pixels) as writer:
+            for found in stream:
+                writer.write(found.drawn(video_size(found.frame.size)), found.frame.time)
+                yield found
 
 
-def located(options: PoseOptions, source: Source, folder: Path | None) -> PoseOptions:
-    """The options, with the tracking run that lies beside `folder` if they name no other."""
-    plain = replace(source, name=source.name.rpartition("-")[0])
-    return options.located(plain, folder.parent if folder else Path("runs"))
+class PoseJob(PersonJob[PoseOptions, PoseResult]):
+    command, suffix = "pose", "-pose"
 
+    def work(self, draft: Draft) -> PoseResult:
+        refuse((is_pose_file(self.source.path), f"{self.source.label} is a pose file already: give a video"))
+        return PoseResult.of(self.estimate(draft, self.options.draws))
 
-def estimate(draft: Draft, source: Source, options: PoseOptions, video: bool = False) -> Poses:
-    """Estimate a video's poses as a stage of a run, and save them as its poses.csv."""
-    from keepsight.motion.estimation.weights import pose_files
-
-    reader = source.reader()
-    with draft.stage("pose"):
-        stream = options.stream(source, draft.each(reader, "estimating poses", reader.length))
-        if video:
-            stream = _drawn(stream, VideoWriter(draft.folder / "video.mp4", reader.fps, source.pixels))
-        poses = collect_poses(stream, source.label)
-    write_poses(draft.folder / "poses.csv", poses)
-    draft.warnings.extend(reader.warnings)
-    files = pose_files(options.files().get("model"))
-    draft.models.update(zip(("pose_detection", "pose_landmarks"), map(sha256, files), strict=True))
-    return poses
-
-
-def pose_job(
-    source: Source,
-    folder: Path | None,
-    progress: Progress | None = None,
-    *,
-    options: PoseOptions,
-    video: bool = True,
-    overwrite: bool = False,
-) -> Run:
-    """Write the run folder of one of `recordings`."""
-    if is_pose_file(source.path):
-        raise InputError(f"{source.label} is a pose file already: give a video")
-    options = located(options, source, folder)
-    return make_run(
-        folder,
-        "pose",
-        {"source": source.pixels, **options.files()},
-        {"track": options.track, "name": options.name, "video": video},
-        lambda draft: describe_poses(estimate(draft, source, options, video)),
-        overwrite=overwrite,
-        progress=progress,
-    )
-
-
-def describe_poses(poses: Poses) -> dict[str, Any]:
-    """How long the poses are, and the share of frames that show the person and each joint."""
-    observed = poses.observed
-    return {
-        "frames": len(poses),
-        "duration": poses.duration,
-        "person_share": round(float(observed.any(axis=1).mean()), 4),
-        "observed_share": dict(zip(JOINTS, observed.mean(axis=0).round(4).tolist(), strict=True)),
-    }
-
-
-def _drawn(stream: Iterable[PoseFrame], writer: VideoWriter) -> Iterator[PoseFrame]:
-    with writer:
-        for found in stream:
-            frame, size = found.frame, video_size(found.frame.size)
-            image = draw_skeleton(frame.scaled(size), found.points * size / frame.size, found.confidence)
-            writer.write(image, frame.time)
-            yield found
+    @staticmethod
+    def summary(run: Run[PoseResult]) -> str:
+        return run.result.summary()

@@ -1,20 +1,21 @@
 """A person's poses from a video or a pose file: all at once, or frame by frame."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from keepsight.errors import InputError
+from keepsight.motion.estimation.options import PersonOptions
+from keepsight.motion.estimation.person import find_tracks, person_boxes
 from keepsight.motion.pose_file import as_stored, is_pose_file, read_poses, require_person
 from keepsight.motion.poses import JOINTS, Poses
-from keepsight.runs.options import Progress
+from keepsight.options import keywords
+from keepsight.types import Image
+from keepsight.video.sources import Given, Source, one_source
 
 if TYPE_CHECKING:  # a pose file needs none of the video and network libraries
-    from keepsight.video.frame import Frame
-    from keepsight.video.sources import Given, Source
+    from keepsight.video.frame import Frame, Size
 
 LONGEST_SIDE = 1920
 """Larger frames are shrunk to this first: the network sees a person at 256 pixels."""
@@ -27,49 +28,14 @@ class PoseFrame(NamedTuple):
     points: np.ndarray
     confidence: np.ndarray
 
+    def poses(self) -> Poses:
+        return Poses(np.array([self.frame.time]), self.points[None], self.confidence[None])
 
-@dataclass(frozen=True)
-class PoseOptions:
-    """Whose pose to estimate, and with which model. By default it is the largest person of the first frames.
+    def drawn(self, size: "Size") -> Image:
+        """The frame at this size, with the skeleton on it."""
+        from keepsight.motion.skeleton import draw_skeleton
 
-    Attributes:
-        track: the person's id in a tracking run.
-        name: the person's name in a tracking run.
-        tracks: that run's folder or tracks.csv. By default it is the source's run in runs/, or a new one.
-        gallery: names the tracks of a new run.
-        model: Google's `.task` bundle, or a folder with the two `.tflite` files.
-    """
-
-    track: int | None = None
-    name: str | None = None
-    tracks: str | Path | None = None
-    gallery: str | Path | None = None
-    model: str | Path | None = None
-
-    @property
-    def chooses(self) -> bool:
-        return self.track is not None or self.name is not None
-
-    def located(self, source: "Source", runs: Path = Path("runs")) -> "PoseOptions":
-        """These options with `tracks` set to the file that they stand for, if there is one."""
-        from keepsight.motion.estimation.person import find_tracks
-
-        if not self.chooses and (self.tracks or self.gallery):
-            raise InputError("--tracks and --gallery do not say who to follow: add --track ID or --name NAME")
-        return replace(self, tracks=find_tracks(source, self.tracks, runs)) if self.chooses else self
-
-    def files(self) -> dict[str, Path]:
-        """The input files among the options, as a run records them."""
-        given = {"tracks": self.tracks, "gallery": self.gallery, "model": self.model}
-        return {role: Path(path) for role, path in given.items() if path}
-
-    def stream(self, source: "Source", frames: Iterable["Frame"]) -> Iterator[PoseFrame]:
-        """The chosen person's joints in each of a source's frames."""
-        from keepsight.motion.estimation.person import person_boxes
-
-        tracks = self.located(source).files().get("tracks")
-        boxes = person_boxes(source, self.track, self.name, tracks, self.gallery) if self.chooses else None
-        return estimate_poses(frames, boxes, self.model)
+        return draw_skeleton(self.frame.scaled(size).copy(), self.points * size / self.frame.size, self.confidence)
 
 
 def estimate_poses(
@@ -93,49 +59,42 @@ def estimate_poses(
         yield PoseFrame(frame, points / scale, confidence)
 
 
-def stream_poses(
-    source: "Given | Source", track: int | None = None, name: str | None = None, **options: Any
-) -> Iterator[PoseFrame]:
-    """One person's joints in a video, camera or stream, frame by frame. The options are those of `PoseOptions`."""
+@keywords(PersonOptions)
+def stream_poses(source: Given | Source, options: PersonOptions) -> Iterator[PoseFrame]:
+    """One person's joints in a video, camera or stream, frame by frame."""
     from keepsight.runs.feed import Feed
-    from keepsight.video.sources import one_source
 
-    source = one_source(source)
-    with Feed(source) as feed:
-        yield from PoseOptions(track, name, **options).stream(source, feed)
+    with Feed(source := one_source(source)) as feed:
+        yield from _chosen_person(source, feed, feed.length, options)
 
 
-def load_poses(
-    source: "Given | Source",
-    track: int | None = None,
-    name: str | None = None,
-    *,
-    progress: Progress | None = None,
-    **options: Any,
-) -> Poses:
-    """One person's poses in a video or a pose file. The options are those of `PoseOptions`."""
-    if is_pose_file(path := getattr(source, "path", source)):
-        if track is not None or name is not None:
-            raise InputError(f"{path} holds one person already: leave out --track and --name, or give the video")
-        return read_poses(str(path))
-    from keepsight.video.sources import one_source
+@keywords(PersonOptions)
+def load_poses(source: Given | Source, options: PersonOptions) -> Poses:
+    """One person's poses in a video or a pose file."""
+    return poses_of(one_source(source), options)
 
-    source = one_source(source)
+
+def poses_of(source: Source, options: PersonOptions) -> Poses:
+    if is_pose_file(source.path):
+        find_tracks(source, options)
+        return read_poses(source.label)
     reader = source.reader()
-    return collect_poses(
-        PoseOptions(track, name, **options).stream(source, reader), source.label, reader.length, progress
-    )
+    return collect_poses(_chosen_person(source, reader, reader.length, options), source.label)
 
 
-def collect_poses(
-    stream: Iterable[PoseFrame], label: str, total: int | None = None, progress: Progress | None = None
-) -> Poses:
+def collect_poses(stream: Iterable[PoseFrame], label: str) -> Poses:
     """Gather a stream, rounded as a pose file is. It must show a person."""
-    rows = []
-    for frame, points, confidence in stream:
-        rows.append((frame.time, points, confidence))
-        if progress:
-            progress("estimating poses", len(rows), total)
+    rows = [(frame.time, points, confidence) for frame, points, confidence in stream]
     poses = as_stored(Poses(*map(np.array, zip(*rows, strict=True))))
     require_person(poses, label)
     return poses
+
+
+def _chosen_person(
+    source: Source, frames: Iterable["Frame"], total: int | None, options: PersonOptions
+) -> Iterator[PoseFrame]:
+    boxes = person_boxes(source, options, find_tracks(source, options))
+    for done, found in enumerate(estimate_poses(frames, boxes, options.model), 1):
+        if options.progress:
+            options.progress("estimating poses", done, total)
+        yield found

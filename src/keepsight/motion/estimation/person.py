@@ -7,7 +7,10 @@ import numpy as np
 
 from keepsight.errors import InputError, unknown_choice
 from keepsight.files import fingerprint
+from keepsight.motion.estimation.options import PersonOptions
+from keepsight.motion.pose_file import is_pose_file
 from keepsight.runs.folders import run_folders
+from keepsight.runs.options import DEFAULT_OUT
 from keepsight.runs.run import read_run
 from keepsight.tables.tracks import Tracks, read_tracks
 from keepsight.video.sources import Source
@@ -15,37 +18,39 @@ from keepsight.video.sources import Source
 log = logging.getLogger("keepsight")
 
 
-def find_tracks(source: Source, given: str | Path | None, runs: Path) -> Path | None:
-    """The tracks.csv to choose from: the given file or run folder, else that of this source's run in `runs`."""
+def find_tracks(source: Source, options: PersonOptions, runs: Path = Path(DEFAULT_OUT)) -> Path | None:
+    """The tracks.csv to choose from, if any: the given file or run folder, else that of this source's run in `runs`."""
+    if not options.chooses:
+        return None
+    if source.live or is_pose_file(source.path):
+        raise InputError(f"--track and --name need a video file, which {source.label} is not: leave them out")
+    given = options.tracks
     if given is not None and not Path(given).is_dir():
         return Path(given)
     folder = Path(given) if given is not None else run_folders([source], runs)[0]
     if given is None and not (folder / "tracks.csv").is_file():
         return None
-    tracked = read_run(folder).info["inputs"].get("source", {}).get("fingerprint")
+    tracked = read_run(folder).info.inputs["source"].fingerprint
     if tracked and tracked not in (fingerprint(path) for path in (source.pixels, source.path) if path):
         raise InputError(f"{folder} holds the tracks of another video than {source.label}: track this one first")
     return folder / "tracks.csv"
 
 
-def person_boxes(
-    source: Source, track: int | None, name: str | None, tracks: Path | None, gallery: str | Path | None
-) -> dict[int, np.ndarray]:
-    """The chosen person's box (x1 y1 x2 y2) by frame number. With a `gallery` or no `tracks`, it tracks the source."""
-    if track is not None and name is not None:
-        raise InputError("--track and --name both choose the person: give one of them")
-    if source.address:
-        raise InputError("--track and --name need a recording: on a live source the largest person is followed")
+def person_boxes(source: Source, options: PersonOptions, tracks: Path | None) -> dict[int, np.ndarray] | None:
+    """The chosen person's box (x1 y1 x2 y2) by frame number. With a gallery or no `tracks`, it tracks the source."""
+    if not options.chooses:
+        return None
+    name, gallery = options.name, options.gallery
     if name is not None and tracks is None and gallery is None:
         raise InputError(f"--name needs named tracks of {source.label}: add --gallery FILE, or --tracks RUN")
     if tracks is None or gallery is not None:
-        from keepsight.tracking.job import track as run_tracker
+        from keepsight.tracking.api import track as run_tracker
 
         log.info("Tracking %s first, to find that person.", source.label)
         found = run_tracker(source.label, gallery=gallery).tracks
     else:
         found = read_tracks(tracks)
-    rows = _with_name(found, name) if name is not None else _with_id(found, track)
+    rows = _with_name(found, name) if name is not None else _with_id(found, options.track)
     return dict(zip(rows["frame"].tolist(), rows["box"].astype(float), strict=True))
 
 

@@ -6,28 +6,31 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.motion.estimation.blazepose import MIN_SCORE, BlazePose, Body, Region
-from keepsight.motion.estimation.outfit import Outfit
+from keepsight.motion.estimation.clothing import Clothing
 from keepsight.motion.estimation.visibility import joint_confidence
 from keepsight.motion.poses import INDEX, JOINTS, MIN_CONFIDENCE, MIRRORED
 
 MIN_JOINTS = 3  # fewer observed joints than this are not a person
 MAX_PEOPLE = 4  # examined in one search
-SAME_OUTFIT, OTHER_OUTFIT = 9.0, 24.0  # CIELAB units; between them, it depends on how much this person's look varies
+SAME_CLOTHING, OTHER_CLOTHING = (
+    9.0,
+    24.0,
+)  # CIELAB units; between them, it depends on how much this look varies
 SWITCH_MARGIN = 2.0  # CIELAB units by which somebody else, or somebody elsewhere, must fit better
-TRUST_AFTER = 0.5  # seconds in view before an outfit is binding, so that a false start is forgotten
-OUTFIT_MEMORY, HOME_MEMORY = 5.0, 2.0  # seconds
+TRUST_AFTER = 0.5  # seconds in view before the clothing is binding, so that a false start is forgotten
+CLOTHING_MEMORY, HOME_MEMORY = 5.0, 2.0  # seconds
 LOOK_AROUND_EVERY = 0.5  # seconds
-BOX_OVERRULES_AFTER = 2.0  # seconds of another outfit inside the given box
+BOX_OVERRULES_AFTER = 2.0  # seconds of other clothing inside the given box
 LARGEST_TURN = 60.0  # degrees from one look to the next; more is the network guessing
 LONGEST_FLIP = 0.4  # seconds; sides that stay swapped for longer are a real turn
 
 _TORSO = [INDEX[f"{side}_{part}"] for part in ("shoulder", "hip") for side in ("left", "right")]
 
 
-class Sighting(NamedTuple):
+class Candidate(NamedTuple):
     body: Body
     confidence: np.ndarray
-    outfit: Outfit
+    clothing: Clothing
 
 
 class PoseEstimator:
@@ -35,8 +38,8 @@ class PoseEstimator:
 
     def __init__(self, model: BlazePose) -> None:
         self._model = model
-        self._last: Sighting | None = None
-        self._outfit: Outfit | None = None
+        self._last: Candidate | None = None
+        self._clothing: Clothing | None = None
         self._home: Region | None = None  # where the person has been lately; a passer-by cannot drag it away
         self._hidden = np.zeros(len(JOINTS), bool)
         self._seen_for = self._usual_mismatch = 0.0
@@ -51,7 +54,7 @@ class PoseEstimator:
         if box is not None and time - self._seen_at > BOX_OVERRULES_AFTER:
             self._seen_for = 0.0
         found = self._look(image, self._last.body.region, box) if self._last else None
-        if found and self._mismatch(found) > (OTHER_OUTFIT if self._continues(found) else self._tolerance):
+        if found and self._mismatch(found) > (OTHER_CLOTHING if self._continues(found) else self._tolerance):
             found = None
         doubtful = not found or self._mismatch(found) > self._tolerance
         if doubtful or (box is None and abs(time - self._searched_at) >= LOOK_AROUND_EVERY):
@@ -66,17 +69,17 @@ class PoseEstimator:
 
     @property
     def _tolerance(self) -> float:
-        return min(SAME_OUTFIT + 2 * self._usual_mismatch, OTHER_OUTFIT)
+        return min(SAME_CLOTHING + 2 * self._usual_mismatch, OTHER_CLOTHING)
 
-    def _continues(self, found: Sighting) -> bool:
+    def _continues(self, found: Candidate) -> bool:
         """Whether this is the body of the frame before: clothes change colour gradually, as a person turns."""
         if not self._last or self._seen_at != self._time:
             return False
         return found.body.region.is_near(self._last.body.region) and (
-            self._last.outfit.distance(found.outfit) <= self._tolerance / 2
+            self._last.clothing.distance(found.clothing) <= self._tolerance / 2
         )
 
-    def _look(self, image: np.ndarray, region: Region, box: np.ndarray | None) -> Sighting | None:
+    def _look(self, image: np.ndarray, region: Region, box: np.ndarray | None) -> Candidate | None:
         body = self._model.body(image, region)
         if body.score < MIN_SCORE or body.region.turn_from(region) > LARGEST_TURN:
             return None
@@ -84,13 +87,13 @@ class PoseEstimator:
         observed = confidence >= MIN_CONFIDENCE
         if observed.sum() < MIN_JOINTS or (box is not None and not _fills(body.points[observed], box)):
             return None
-        return Sighting(body, confidence, Outfit.of(image, body.points, observed))
+        return Candidate(body, confidence, Clothing.of(image, body.points, observed))
 
-    def _mismatch(self, sighting: Sighting) -> float:
-        binding = self._outfit if self._seen_for >= TRUST_AFTER else None
-        return binding.distance(sighting.outfit) if binding else 0.0
+    def _mismatch(self, candidate: Candidate) -> float:
+        binding = self._clothing if self._seen_for >= TRUST_AFTER else None
+        return binding.distance(candidate.clothing) if binding else 0.0
 
-    def _search(self, image: np.ndarray, box: np.ndarray | None, current: Sighting | None) -> Sighting | None:
+    def _search(self, image: np.ndarray, box: np.ndarray | None, current: Candidate | None) -> Candidate | None:
         """The best of `current` and everybody else in view, if any of them can be our person."""
         if current and self._seen_for < TRUST_AFTER:
             return current
@@ -105,15 +108,15 @@ class PoseEstimator:
         if self._seen_for < TRUST_AFTER:
             return max(others, key=lambda other: other.body.region.radius * other.confidence.sum(), default=None)
         for other in others:
-            if current and _upends(other.body, current.body) and self._mismatch(other) <= OTHER_OUTFIT:
+            if current and _is_upside_down_twin(other.body, current.body) and self._mismatch(other) <= OTHER_CLOTHING:
                 return other
         best = min(others, key=self._cost, default=None)
         to_beat = min(self._tolerance, self._mismatch(current) - SWITCH_MARGIN if current else np.inf)
         return best if best and self._cost(best) < to_beat else current
 
-    def _cost(self, sighting: Sighting) -> float:
-        at_home = self._home and sighting.body.region.is_near(self._home)
-        return self._mismatch(sighting) + (0 if at_home else SWITCH_MARGIN)
+    def _cost(self, candidate: Candidate) -> float:
+        at_home = self._home and candidate.body.region.is_near(self._home)
+        return self._mismatch(candidate) + (0 if at_home else SWITCH_MARGIN)
 
     def _places(self, image: np.ndarray, box: np.ndarray | None, lost: bool) -> Iterator[Region]:
         """Where our person may be."""
@@ -137,7 +140,7 @@ class PoseEstimator:
         regions = self._model.find(part)[:MAX_PEOPLE] if part.size else []
         return [Region(np.add(region.centre, (left, top)), region.up) for region in regions]
 
-    def _unflipped(self, found: Sighting, time: float) -> Sighting:
+    def _unflipped(self, found: Candidate, time: float) -> Candidate:
         """Undo a sudden swap of left and right: nobody turns round between two frames."""
         if self._last and time - self._unflipped_at <= LONGEST_FLIP:
             before, now = (
@@ -146,28 +149,28 @@ class PoseEstimator:
             kept, swapped = (np.hypot(*(now[order] - before).T).mean() for order in ([0, 1, 2, 3], [1, 0, 3, 2]))
             if kept > max(3 * swapped, 0.15 * found.body.region.radius):
                 twins = list(MIRRORED)
-                return Sighting(
-                    found.body._replace(points=found.body.points[twins]), found.confidence[twins], found.outfit
+                return Candidate(
+                    found.body._replace(points=found.body.points[twins]), found.confidence[twins], found.clothing
                 )
         self._unflipped_at = time
         return found
 
-    def _remember(self, found: Sighting, time: float) -> None:
+    def _remember(self, found: Candidate, time: float) -> None:
         elapsed, region = float(np.clip(time - self._time, 0, 0.2)), found.body.region
         if self._seen_for < TRUST_AFTER and not (self._last and region.is_near(self._last.body.region)):
-            self._outfit, self._seen_for = None, 0.0
+            self._clothing, self._seen_for = None, 0.0
         self._seen_for += elapsed
-        if self._outfit and self._home and elapsed:
+        if self._clothing and self._home and elapsed:
             share = elapsed / min(self._seen_for, HOME_MEMORY)
-            self._usual_mismatch += share * (self._outfit.distance(found.outfit) - self._usual_mismatch)
-            self._outfit = self._outfit.blended(found.outfit, elapsed / min(self._seen_for, OUTFIT_MEMORY))
+            self._usual_mismatch += share * (self._clothing.distance(found.clothing) - self._usual_mismatch)
+            self._clothing = self._clothing.blended(found.clothing, elapsed / min(self._seen_for, CLOTHING_MEMORY))
             self._home = Region(*(old + share * (new - old) for old, new in zip(self._home, region, strict=True)))
-        elif not self._outfit:
-            self._outfit, self._home = found.outfit, region
+        elif not self._clothing:
+            self._clothing, self._home = found.clothing, region
         self._last, self._seen_at, self._hidden = found, time, found.confidence < MIN_CONFIDENCE
 
 
-def _upends(other: Body, current: Body) -> bool:
+def _is_upside_down_twin(other: Body, current: Body) -> bool:
     """Whether `other` is a clearer reading of the same body, the other way up: after a cut, legs can pass for arms."""
     same_place = np.hypot(*(other.region.centre - current.region.centre)) < current.region.radius
     return bool(same_place and other.region.turn_from(current.region) > 120 and other.heat.mean() > current.heat.mean())

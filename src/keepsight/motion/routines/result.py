@@ -1,20 +1,20 @@
 """What a check finds: a verdict, its reasons, and how each step went."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from keepsight.clock import clock
+from keepsight.records import Json, Record
 
 Verdict = Literal["pass", "fail", "unknown"]
-VERDICTS: tuple[Verdict, ...] = ("pass", "fail", "unknown")
 Cause = Literal[
     "skipped", "out of order", "wrong side", "too small", "too slow", "too fast", "paused", "extra", "unfinished",
     "not seen",
 ]  # fmt: skip
 
 
-@dataclass
-class StepResult:
+@dataclass(frozen=True)
+class StepResult(Record):
     """How one step went. Times are seconds on the candidate's clock.
 
     Attributes:
@@ -44,15 +44,29 @@ class StepResult:
     reference_start: float = 0.0
     reference_end: float = 0.0
 
+
+@dataclass
+class StepVerdict:
+    """A step's status while the evidence against it is gathered."""
+
+    number: int
+    name: str
+    status: Verdict = "pass"
+    cause: Cause | None = None
+    reason: str | None = None
+
     def blame(self, cause: Cause, what: str, time: float, detail: str = "") -> None:
         """Record why the step did not pass. The first observed fault stands."""
         if self.status != "fail":
             self.status, self.cause = "unknown" if cause == "not seen" else "fail", cause
             self.reason = f"step {self.number} ({self.name}) {what} at {clock(time)}{detail and ': '}{detail}"
 
+    def on(self, measured: StepResult) -> StepResult:
+        return replace(measured, **vars(self)) if self.cause else measured
 
-@dataclass
-class Result:
+
+@dataclass(frozen=True)
+class Result(Record):
     """The outcome for one performance.
 
     Attributes:
@@ -62,6 +76,7 @@ class Result:
         distance: the DTW baseline's score, in arm lengths.
     """
 
+    candidate: str = field(default="", kw_only=True)
     verdict: Verdict
     reasons: list[str]
     steps: list[StepResult]
@@ -70,7 +85,14 @@ class Result:
     method: str = "steps"
     observed: dict[str, float] = field(default_factory=dict)
     distance: float | None = None
-    candidate: str = ""
 
-    def as_dict(self) -> dict[str, Any]:
-        return {"candidate": self.candidate, **asdict(self)}
+    def as_dict(self) -> Json:
+        return self.to_dict()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckResult(Result):
+    """A run's result, with the routine's name and the time on the candidate's clock at which its video starts."""
+
+    routine: str
+    video_start: float

@@ -1,6 +1,7 @@
 """What a routine asks for: its steps and its rules. Positions are in arm lengths, as `body.Body` describes."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -169,7 +170,7 @@ class Routine(_Model):
     notes: list[str] = []
     steps: list[Step] = Field(min_length=1, max_length=MAX_STEPS)
 
-    def restricted(self, joints: list[str]) -> "Routine":
+    def restricted(self, joints: Sequence[str]) -> "Routine":
         """The part of the routine that these joints perform. The time of the other steps becomes waiting."""
         wanted = {_known_joint(joint) for joint in joints if joint in MOVERS}
         steps, waited = [], 0.0

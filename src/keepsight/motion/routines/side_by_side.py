@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from keepsight.motion.pose_file import is_pose_file
 from keepsight.motion.poses import Poses
 from keepsight.motion.routines.ranges import reference_times
 from keepsight.motion.routines.result import Result
@@ -22,7 +23,8 @@ COLOURS = {"pass": (170, 230, 160), "fail": (150, 150, 255), "unknown": (130, 22
 class Panel:
     """One person's pictures, asked for at times that never go back: their video if there is one, and a skeleton."""
 
-    def __init__(self, poses: Poses, video: VideoReader | None) -> None:
+    def __init__(self, poses: Poses, path: Path | None, fps: float | None = None) -> None:
+        video = VideoReader(path, fps, quiet=True) if path and path.exists() and not is_pose_file(path) else None
         self.size = (CANVAS_WIDTH, HEIGHT)
         self._frames: Iterator[Frame] = video.frames() if video else iter(())
         self._frame = next(self._frames, None)

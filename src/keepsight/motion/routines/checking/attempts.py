@@ -9,13 +9,13 @@ import numpy as np
 
 from keepsight.motion.routines.body import BLIND_SECONDS, LEGS, TWINS, Body, blind_spans
 from keepsight.motion.routines.checking.grades import GRADE, grade, seen_frames
-from keepsight.motion.routines.checking.hills import CUT, HIDDEN, SPAN, WHOLE, hills, progress, ridges
+from keepsight.motion.routines.checking.peaks import CUT, HIDDEN, SPAN, WHOLE, find_peaks, join_peaks, progress
 from keepsight.motion.routines.routine import Shape, Step
 
 MIN_OBSERVED, MAX_OVERSHOOT = 0.6, 2.0
-MAX_LAG, MAX_STRAY, MAX_POSTURE = 0.03, 0.5, 1.25
+MAX_SHORTFALL, MAX_OVERFLOW, MAX_POSTURE = 0.03, 0.5, 1.25
 """Limits on the measures that `grades.GRADE` describes."""
-MIN_RIDGE = 0.8
+MIN_JOINED = 0.8
 """Steps larger than this many arm lengths may dip on their way."""
 HIDING_SHARE = 0.35
 """A step could have been made in a blind stretch of this share of its duration."""
@@ -64,12 +64,12 @@ def find_attempts(body: Body, step: Step, shape: Shape | None = None, dips: bool
     spans = np.empty(len(signal) // 2 + 1, SPAN)
     patience = min(max(0.2 * (step.seconds - step.still), 0.2), 1.0)
     blind = max(HIDING_SHARE * (step.seconds - step.hold), BLIND_SECONDS)
-    count = hills(body.times, signal, step.returns, patience, blind, spans)
+    count = find_peaks(body.times, signal, step.returns, patience, blind, spans)
     spans = spans[
-        : ridges(body.times, spans, count) if dips and step.returns and step.size > MIN_RIDGE else count
+        : join_peaks(body.times, spans, count) if dips and step.returns and step.size > MIN_JOINED else count
     ].copy()
     grades = np.empty(len(spans), GRADE)
-    grade(body.times, body.joints, signal, (start, target, active), step.returns, step.tolerance, spans, grades)
+    grade(body.times, body.joints, signal, shape, step.returns, step.tolerance, spans, grades)
     stuck = (spans["closing"] == CUT) & (spans["top"] < 0.8)
     cores = body.times[np.stack([spans["rise"], np.where(stuck, spans["end"], spans["fall"])], axis=1)]
     found = Attempts(_kinds(step, spans, grades), cores, spans, grades)
@@ -78,11 +78,11 @@ def find_attempts(body: Body, step: Step, shape: Shape | None = None, dips: bool
 
 def _kinds(step: Step, spans: np.ndarray, grades: np.ndarray) -> np.ndarray:
     gain = grades["gain"]
-    alone = (grades["stray"] <= MAX_STRAY) & ~(grades["posture"] > MAX_POSTURE)
-    reached = (gain >= step.reach) & (grades["error"] <= step.tolerance) & (grades["lag"] <= MAX_LAG)
-    reached &= (spans["top"] <= MAX_OVERSHOOT) & (grades["wander"] <= step.leeway)
+    alone = (grades["overflow"] <= MAX_OVERFLOW) & ~(grades["posture"] > MAX_POSTURE)
+    reached = (gain >= step.reach) & (grades["error"] <= step.tolerance) & (grades["shortfall"] <= MAX_SHORTFALL)
+    reached &= (spans["top"] <= MAX_OVERSHOOT) & (grades["drift"] <= step.leeway)
     kinds = np.full(len(spans), Kind.DIFFERENT)
-    kinds[alone & ((spans["top"] < 0.8) | (gain < step.reach) | (grades["lag"] > MAX_LAG))] = Kind.SMALL
+    kinds[alone & ((spans["top"] < 0.8) | (gain < step.reach) | (grades["shortfall"] > MAX_SHORTFALL))] = Kind.SMALL
     kinds[alone & reached] = Kind.DONE
     if step.returns:
         left = np.minimum(spans["after"], 1 - (spans["top"] - spans["after"]) / np.maximum(gain, 1e-6))
@@ -98,11 +98,10 @@ def _kinds(step: Step, spans: np.ndarray, grades: np.ndarray) -> np.ndarray:
 
 def hiding_places(body: Body, step: Step) -> Attempts:
     """The stretches in which a step could have been made out of sight."""
-    start, target, _, active = step.shape
     length = max(HIDING_SHARE * step.seconds, 0.1)
     starts = [
         np.linspace(first, last - length, int(min(3 * (last - first) / length, 2000)))
-        for first, last in blind_spans(body.times, seen_frames(body.joints, start, target, active)).tolist()
+        for first, last in blind_spans(body.times, seen_frames(body.joints, step.shape)).tolist()
         if last - first > length
     ]
     cores = np.concatenate([*starts, []])[:, None] + (0, length)
@@ -111,7 +110,7 @@ def hiding_places(body: Body, step: Step) -> Attempts:
 
 def other_sides(body: Body, step: Step) -> Attempts:
     """Where a step was made on the other side of the body, or seen from there."""
-    start, target, _, active = shape = step.shape
+    _, target, _, active = shape = step.shape
     level = step.side == "both" and not (np.abs(target - target[list(TWINS)])[active, 1] > 0.15).any()  # as in a squat
     variants = [(shape.other_side(), Kind.TURNED if level and active[LEGS].any() else Kind.OTHER_SIDE)]
     if step.side != "both":
@@ -121,7 +120,7 @@ def other_sides(body: Body, step: Step) -> Attempts:
     found = []
     for variant, kind in variants:
         other = find_attempts(body, step, variant)
-        seen = seen_frames(body.joints[other.spans["peak"]], start, target, active)
+        seen = seen_frames(body.joints[other.spans["peak"]], shape)
         found.append(other[(other.kinds == Kind.DONE) & seen])
         found[-1].kinds[:] = kind
     return reduce(add, found)

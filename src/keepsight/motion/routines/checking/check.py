@@ -1,5 +1,7 @@
 """Check a performance against a routine, and say why it did not pass."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from keepsight.motion.poses import Poses
@@ -8,9 +10,9 @@ from keepsight.motion.routines.checking import timing
 from keepsight.motion.routines.checking.align import Match, align, is_done
 from keepsight.motion.routines.checking.attempts import UNSEEN, Kind
 from keepsight.motion.routines.checking.grades import seen_frames
-from keepsight.motion.routines.checking.hills import CUT
 from keepsight.motion.routines.checking.order import judge_order
-from keepsight.motion.routines.result import Result, StepResult, Verdict
+from keepsight.motion.routines.checking.peaks import CUT
+from keepsight.motion.routines.result import Result, StepResult, StepVerdict, Verdict
 from keepsight.motion.routines.routine import Routine, Step
 
 VIEW_SHARE, VIEW_SLACK = 0.55, 0.25
@@ -36,23 +38,25 @@ def prepare(routine: Routine, joints: list[str] | None, mirror: bool | None) -> 
 
 def judge(routine: Routine, body: Body) -> Result:
     """Judge a standardised performance, which has been mirrored already if the routine asks for that."""
-    steps = [describe(number, step) for number, step in enumerate(routine.steps, 1)]
     shares = np.isfinite(body.joints[:, :, 0]).sum(axis=0) / max(len(body.times), 1)
     used = {joint for step in routine.steps for joint in step.joints}
     observed = {joint: round(share, 3) for joint, share in zip(MOVERS, shares.tolist(), strict=True) if joint in used}
     if doubt := _unjudgeable(routine, body, observed):
-        for step in steps:
-            step.status, step.cause, step.reason = "unknown", "not seen", doubt
+        steps = [
+            replace(_unmeasured(number, step), status="unknown", cause="not seen", reason=doubt)
+            for number, step in enumerate(routine.steps, 1)
+        ]
         return Result("unknown", [doubt], steps, routine.coverage, routine.mirror, observed=observed)
     matches, attempts = align(body, routine.steps)
-    busy = judge_order(routine, body, matches, attempts, steps)
-    _judge_matches(routine, body, matches, busy, steps)
+    verdicts = [StepVerdict(number, step.name) for number, step in enumerate(routine.steps, 1)]
+    busy = judge_order(routine, body, matches, attempts, verdicts)
+    steps = _judge_matches(routine, body, matches, busy, verdicts)
     faults, doubts = ([s.reason for s in steps if s.reason and s.status == status] for status in ("fail", "unknown"))
     verdict: Verdict = "fail" if faults else "unknown" if doubts else "pass"
     return Result(verdict, faults + doubts, steps, routine.coverage, routine.mirror, observed=observed)
 
 
-def describe(number: int, step: Step) -> StepResult:
+def _unmeasured(number: int, step: Step) -> StepResult:
     return StepResult(number, step.name, reference_start=step.at, reference_end=round(step.at + step.seconds, 3))
 
 
@@ -80,14 +84,15 @@ def _view_words(width: float) -> str:
 
 
 def _judge_matches(
-    routine: Routine, body: Body, matches: list[Match | None], busy: set[int], results: list[StepResult]
-) -> None:
+    routine: Routine, body: Body, matches: list[Match | None], busy: set[int], verdicts: list[StepVerdict]
+) -> list[StepResult]:
     """Measure each step, and blame those whose match falls short. `busy` steps have another movement before them."""
     seen = [(k, match) for k, match in enumerate(matches) if match and match.kind != Kind.BLIND]
+    measured = {}
     for place, (k, match) in enumerate(seen):
         following = seen[place + 1][1] if place + 1 < len(seen) else None
         preceding = seen[place - 1][1] if place else None
-        measure(body, routine.steps[k], match, preceding, following, results[k])
+        measured[k] = measure(body, k + 1, routine.steps[k], match, preceding, following)
         if match.kind != Kind.DONE:
             continue
         step, before = routine.steps[k], matches[k - 1] if k else None
@@ -95,18 +100,21 @@ def _judge_matches(
             slow = max(timing.slowness(body, step, match), timing.slowness(body, routine.steps[k - 1], before))
             held = 0.0 if routine.steps[k - 1].returns else routine.steps[k - 1].hold
             limit = timing.allowed(max(step.wait, held), slow, step, routine.max_pause)
-            timing.judge_wait(body, step, before.span["end"], match.span["start"], limit, routine.max_pause, results[k])
+            timing.judge_wait(
+                body, step, before.span["end"], match.span["start"], limit, routine.max_pause, verdicts[k]
+            )
         until = match.span["end"] if step.returns else following.span["rise"] if following else len(body.times) - 1
-        timing.judge_step(body, step, match, until, routine.max_pause, results[k])
+        timing.judge_step(body, step, match, until, routine.max_pause, verdicts[k])
     for k, found in enumerate(matches):
         if not is_done(found):
-            _blame_missing(routine, body, matches, k, results[k])
+            measured[k] = _judge_missing(routine, body, matches, k, measured.get(k), verdicts[k])
+    return [verdict.on(measured[k]) for k, verdict in enumerate(verdicts)]
 
 
 def measure(
-    body: Body, step: Step, match: Match, preceding: Match | None, following: Match | None, result: StepResult
-) -> None:
-    """Fill in a step's interval and measures. The interval stops half-way to its neighbours' cores."""
+    body: Body, number: int, step: Step, match: Match, preceding: Match | None = None, following: Match | None = None
+) -> StepResult:
+    """A step's interval and measures. The interval stops half-way to its neighbours' cores."""
     span, grade = match.span, match.grade
     first, last = int(span["start"]), int(span["end"])
     if not step.returns:
@@ -115,46 +123,59 @@ def measure(
         first = max(first, (preceding.span["fall"] + span["rise"]) // 2 + 1)
     if following:
         last = min(last, (span["fall"] + following.span["rise"]) // 2)
-    result.start, result.end = round(float(body.times[first]), 3), round(float(body.times[last]), 3)
-    result.observed, result.held = round(float(grade["observed"]), 3), round(float(grade["dwell"]), 2)
-    if match.kind not in UNSEEN:
-        result.worst_joint, result.error = MOVERS[grade["worst"]], round(float(grade["error"]), 2)
-        result.size = round(float(grade["gain"]), 2)
-        result.tempo = round(1 / max(timing.slowness(body, step, match), 0.01), 2)
+    seen = match.kind not in UNSEEN
+    return StepResult(
+        number,
+        step.name,
+        start=round(float(body.times[first]), 3),
+        end=round(float(body.times[last]), 3),
+        observed=round(float(grade["observed"]), 3),
+        worst_joint=MOVERS[grade["worst"]] if seen else None,
+        error=round(float(grade["error"]), 2) if seen else None,
+        size=round(float(grade["gain"]), 2) if seen else None,
+        tempo=round(1 / max(timing.slowness(body, step, match), 0.01), 2) if seen else None,
+        held=round(float(grade["dwell"]), 2),
+        reference_start=step.at,
+        reference_end=round(step.at + step.seconds, 3),
+    )
 
 
-def _blame_missing(routine: Routine, body: Body, matches: list[Match | None], k: int, result: StepResult) -> None:
+def _judge_missing(
+    routine: Routine, body: Body, matches: list[Match | None], k: int, result: StepResult | None, verdict: StepVerdict
+) -> StepResult:
+    """Blame a step that was not done. Returns its measures: `result`, if it was attempted."""
     step, match = routine.steps[k], matches[k]
     since = next((float(m.core[1]) for m in reversed(matches[:k]) if m), float(body.times[0]))
     until = next((float(m.core[0]) for m in matches[k + 1 :] if m), None)
+    if result is None:
+        first, last = np.searchsorted(body.times, [since, body.times[-1] if until is None else until])
+        seen = seen_frames(body.joints[first : last + 1], step.shape)
+        result = replace(_unmeasured(k + 1, step), observed=round(float(seen.mean()), 3))
     when = since if result.start is None else result.start
     joint = (result.worst_joint or "").replace("_", " ")
-    if result.start is None:
-        first, last = np.searchsorted(body.times, [since, body.times[-1] if until is None else until])
-        start, target, _, active = step.shape
-        result.observed = round(float(seen_frames(body.joints[first : last + 1], start, target, active).mean()), 3)
     if match is None:
         neighbours = [n for n in (k - 1, k + 1) if 0 <= n < len(matches) and step.looks_like(routine.steps[n])]
         twin = f"it looks like step {neighbours[0] + 1}, so either may be the one left out" if neighbours else ""
         if until is None and any(matches):
-            result.blame("unfinished", "never came, and the routine was unfinished", when, twin)
+            verdict.blame("unfinished", "never came, and the routine was unfinished", when, twin)
         else:
-            result.blame("skipped", "was skipped", when, twin)
+            verdict.blame("skipped", "was skipped", when, twin)
     elif match.span["opening"] == CUT:
-        result.blame("not seen", "was not seen to begin", when, "the recording starts in the middle of it")
+        verdict.blame("not seen", "was not seen to begin", when, "the recording starts in the middle of it")
     elif match.kind in UNSEEN:
-        result.blame("not seen", "was not seen", when, f"the {step.lead.replace('_', ' ')} or its limb was hidden")
+        verdict.blame("not seen", "was not seen", when, f"the {step.lead.replace('_', ' ')} or its limb was hidden")
     elif match.kind == Kind.TURNED:
-        result.blame("not seen", "went the opposite way in the picture", when, "film from the reference's side")
+        verdict.blame("not seen", "went the opposite way in the picture", when, "film from the reference's side")
     elif match.kind == Kind.OTHER_SIDE:
-        result.blame("wrong side", "was done on the wrong side", when)
+        verdict.blame("wrong side", "was done on the wrong side", when)
     elif match.kind == Kind.UNFINISHED:
-        result.blame("unfinished", "was unfinished", when, "the person did not return")
+        verdict.blame("unfinished", "was unfinished", when, "the person did not return")
     elif match.kind == Kind.SMALL:
         lazy = match.grade["gain"] >= 0.8
         detail = "one limb did not do its part" if lazy else f"{match.grade['gain']:.0%} of the reference's movement"
-        result.blame("too small", "was too small", when, detail)
+        verdict.blame("too small", "was too small", when, detail)
     else:
         off = match.grade["error"] > step.tolerance
         detail = f"the {joint} went elsewhere" if off else "the rest of the body did something else"
-        result.blame("skipped", "was skipped", when, f"another movement was made, in which {detail}")
+        verdict.blame("skipped", "was skipped", when, f"another movement was made, in which {detail}")
+    return result

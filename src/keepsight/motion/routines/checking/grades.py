@@ -4,21 +4,18 @@ import numpy as np
 
 from keepsight.jit import kernel
 from keepsight.motion.routines.body import BLIND_SECONDS
+from keepsight.motion.routines.routine import Shape
 
-GRADE = np.dtype(
-    [(index, np.int64) for index in ("best", "worst")]
-    + [
-        (measure, np.float64)
-        for measure in ("gain", "error", "dwell", "observed", "lag", "stray", "posture", "wander", "still")
-    ]
-)
+_MEASURES = ("gain", "error", "dwell", "observed", "shortfall", "overflow", "posture", "drift", "still")
+GRADE = np.dtype([("best", np.int64), ("worst", np.int64), *((measure, np.float64) for measure in _MEASURES)])
 """One attempt's measures.
 
 best: the frame nearest the target. error: the distance of the `worst` joint from its target in that frame.
 gain: the movement's size over the reference's. dwell: observed seconds within tolerance of the target.
 observed: the share of the time in which the least visible active limb was seen.
-lag: how far the laziest active limb fell short. stray: how much an idle limb copied its active twin, as a share.
-wander: how far from the target the joints went between first and last being within tolerance.
+shortfall: how far the laziest active limb fell short.
+overflow: how much an idle limb copied its active twin, as a share.
+drift: how far from the target the joints went between first and last being within tolerance.
 posture: the distance of the worst idle joint from its place. still: the longest standstill, in seconds.
 """
 
@@ -39,46 +36,61 @@ def grade(
     times: np.ndarray,
     joints: np.ndarray,
     signal: np.ndarray,
-    shape: tuple[np.ndarray, np.ndarray, np.ndarray],
+    shape: Shape,
     returns: bool,
     tolerance: float,
     spans: np.ndarray,
     grades: np.ndarray,
 ) -> None:
-    """Fill `grades` with the measures of each span."""
-    start, target, active = shape
-    arms = np.arange(len(active)) < KNEES[0]
-    idle_arms, idle_others = arms & ~active, ~arms & ~active
+    """Fill `grades` with the measures of each span. `signal` is the step's progress in each frame."""
     for i in range(len(spans)):
         span, result = spans[i], grades[i]
-        result.gain = span.top - max(min(span.before, span.after) if returns else span.before, -0.25)
-        result.error, result.dwell, result.best, result.worst = np.inf, 0.0, span.peak, 0
-        result.wander, away = 0.0, -np.inf
-        for t in range(span.rise, len(times)):
-            stretch = min(max(signal[t], STRETCH[0]), STRETCH[1]) if returns else 1.0
-            error, worst = _error(joints, t, start, target, active, stretch)
-            if t > max(span.fall, span.peak) and (returns or not _stays(signal, t, span.top, error, tolerance)):
-                break
-            if error < result.error and (returns or times[t] <= times[span.end] + SETTLING_SECONDS):
-                result.error, result.best, result.worst = error, t, worst
-            away = 0.0 if away < 0 and error <= tolerance else error if 0 <= away < error else away
-            if error <= tolerance:
-                result.wander = away
-            if error <= tolerance and _seen(joints, t, start, target, active):
-                result.dwell += _frame_seconds(times, t)
-        result.observed = _observed(times, joints, span.start, span.end, start, target, active)
-        result.lag, result.stray = _limbs(joints, span.start, result.best, span.end, start, target, active)
-        result.posture = np.fmax(
-            _error(joints, result.best, target, target, idle_arms, 1.0)[0] * (1.0 if active[arms].any() else FREE_ARMS),
-            _error(joints, result.best, target, target, idle_others, 1.0)[0] * STANCE,
-        )
+        baseline = min(span.before, span.after) if returns else span.before
+        result.gain = span.top - max(baseline, -0.25)
+        _grade_target(times, joints, signal, shape, returns, tolerance, span, result)
+        result.observed = _observed_share(times, joints, span.start, span.end, shape)
+        result.shortfall, result.overflow = _limb_faults(joints, span.start, result.best, span.end, shape)
+        result.posture = _posture_error(joints[result.best], shape)
         result.still = _standstill(times, signal, span.start, span.end, 0.05 * max(result.gain, 0.5))
 
 
 @kernel(inline="always")
-def _stays(signal: np.ndarray, t: int, top: float, error: float, tolerance: float) -> bool:
-    """Whether a one-way step's target is still being held, or out of sight."""
-    return np.isnan(signal[t]) or (error <= tolerance and signal[t] > 0.55 * top)
+def _grade_target(
+    times: np.ndarray,
+    joints: np.ndarray,
+    signal: np.ndarray,
+    shape: Shape,
+    returns: bool,
+    tolerance: float,
+    span: np.record,
+    result: np.record,
+) -> None:
+    """Fill in `best`, `worst`, `error`, `dwell` and `drift`, from half-way out until the target is left."""
+    result.error, result.best, result.worst, result.dwell, result.drift = np.inf, span.peak, 0, 0.0, 0.0
+    arrived, furthest = False, 0.0
+    for t in range(span.rise, len(times)):
+        stretch = min(max(signal[t], STRETCH[0]), STRETCH[1]) if returns else 1.0
+        error, worst = _worst_joint(joints[t], shape.start, shape.target, shape.active, stretch)
+        on_target = error <= tolerance
+        held_or_hidden = np.isnan(signal[t]) or (on_target and signal[t] > 0.55 * span.top)
+        if t > max(span.fall, span.peak) and (returns or not held_or_hidden):
+            break
+        if error < result.error and (returns or times[t] <= times[span.end] + SETTLING_SECONDS):
+            result.error, result.best, result.worst = error, t, worst
+        if arrived and error > furthest:
+            furthest = error
+        if on_target:
+            arrived, result.drift = True, furthest
+            result.dwell += _frame_seconds(times, t) if _seen(joints[t], shape) else 0.0
+
+
+@kernel(inline="always")
+def _posture_error(pose: np.ndarray, shape: Shape) -> float:
+    """The weighted distance of the worst idle joint from its place."""
+    arms, idle, target = np.arange(len(pose)) < KNEES[0], ~shape.active, shape.target
+    arm_error = _worst_joint(pose, target, target, idle & arms, 1.0)[0]
+    stance_error = _worst_joint(pose, target, target, idle & ~arms, 1.0)[0]
+    return np.fmax(arm_error * (1.0 if shape.active[arms].any() else FREE_ARMS), stance_error * STANCE)
 
 
 @kernel(inline="always")
@@ -89,89 +101,84 @@ def _frame_seconds(times: np.ndarray, t: int) -> float:
 
 
 @kernel(inline="always")
-def _error(
-    joints: np.ndarray, t: int, start: np.ndarray, target: np.ndarray, among: np.ndarray, stretch: float
+def _worst_joint(
+    pose: np.ndarray, start: np.ndarray, target: np.ndarray, among: np.ndarray, stretch: float
 ) -> tuple[float, int]:
-    """The worst observed joint's distance from its target, and its index. NaN if none is observed."""
+    """The worst observed joint's distance from `start + stretch (target - start)`, or NaN, and its index."""
     most, worst = -1.0, 0
     knee_dx = knee_dy = np.nan
+    shin_weight = 1.0 if among[KNEES[0]] and among[KNEES[1]] else BEND**2
     for j in range(len(among)):
         if among[j]:
-            dx = joints[t, j, 0] - start[j, 0] - stretch * (target[j, 0] - start[j, 0])
-            dy = joints[t, j, 1] - start[j, 1] - stretch * (target[j, 1] - start[j, 1])
+            dx = pose[j, 0] - start[j, 0] - stretch * (target[j, 0] - start[j, 0])
+            dy = pose[j, 1] - start[j, 1] - stretch * (target[j, 1] - start[j, 1])
             if dx * dx + dy * dy > most:
                 most, worst = dx * dx + dy * dy, j
             if j in KNEES:
                 knee_dx, knee_dy = dx, dy
             elif j - 1 in KNEES and among[j - 1]:
-                bend = (1.0 if among[KNEES[0]] and among[KNEES[1]] else BEND**2) * (
-                    (dx - knee_dx) ** 2 + (dy - knee_dy) ** 2
-                )
-                if bend > most:
-                    most, worst = bend, j - 1
+                shin = shin_weight * ((dx - knee_dx) ** 2 + (dy - knee_dy) ** 2)
+                if shin > most:
+                    most, worst = shin, j - 1
     return (np.sqrt(most) if most >= 0 else np.nan), worst
 
 
 @kernel(inline="always")
-def _seen(joints: np.ndarray, t: int, start: np.ndarray, target: np.ndarray, active: np.ndarray) -> bool:
-    """Whether each active limb shows the joints that carry most of its movement."""
-    for limb in range(len(active) // 2):
+def _along(point: np.ndarray, origin: np.ndarray, j: int, shape: Shape) -> float:
+    """The dot product of joint j's way from one pose to another with its way from the step's start to its target."""
+    start, target = shape.start, shape.target
+    dx, dy = target[j, 0] - start[j, 0], target[j, 1] - start[j, 1]
+    return (point[j, 0] - origin[j, 0]) * dx + (point[j, 1] - origin[j, 1]) * dy
+
+
+@kernel(inline="always")
+def _seen(pose: np.ndarray, shape: Shape) -> bool:
+    """Whether each active limb shows the joints that carry 40% of its squared movement."""
+    for limb in range(len(pose) // 2):
         balance = 0.0
         for j in (2 * limb, 2 * limb + 1):
-            if active[j]:
-                square = (target[j, 0] - start[j, 0]) ** 2 + (target[j, 1] - start[j, 1]) ** 2
-                balance += -square if np.isnan(joints[t, j, 0]) else 1.5 * square
+            if shape.active[j]:
+                balance += _along(shape.target, shape.start, j, shape) * (-1.0 if np.isnan(pose[j, 0]) else 1.5)
         if balance < 0:
             return False
     return True
 
 
 @kernel
-def seen_frames(joints: np.ndarray, start: np.ndarray, target: np.ndarray, active: np.ndarray) -> np.ndarray:
+def seen_frames(joints: np.ndarray, shape: Shape) -> np.ndarray:
     """T flags: whether the step could be judged in each frame."""
-    seen = np.empty(len(joints), np.bool_)
-    for t in range(len(joints)):
-        seen[t] = _seen(joints, t, start, target, active)
-    return seen
+    return np.array([_seen(joints[t], shape) for t in range(len(joints))])
 
 
 @kernel(inline="always")
-def _observed(
-    times: np.ndarray, joints: np.ndarray, first: int, last: int, start: np.ndarray, target: np.ndarray, on: np.ndarray
-) -> float:
+def _observed_share(times: np.ndarray, joints: np.ndarray, first: int, last: int, shape: Shape) -> float:
     seconds = 0.0
     for t in range(first + 1, last + 1):
-        if _seen(joints, t, start, target, on):
-            seconds += _frame_seconds(times, t)
-    return seconds / (times[last] - times[first]) if last > first else 1.0 * _seen(joints, first, start, target, on)
+        seconds += _frame_seconds(times, t) if _seen(joints[t], shape) else 0.0
+    return seconds / (times[last] - times[first]) if last > first else 1.0 * _seen(joints[first], shape)
 
 
 @kernel
-def _limbs(
-    joints: np.ndarray, first: int, best: int, last: int, start: np.ndarray, target: np.ndarray, active: np.ndarray
-) -> tuple[float, float]:
-    """The `lag` and the `stray` of an attempt."""
-    lag = stray = 0.0
+def _limb_faults(joints: np.ndarray, first: int, best: int, last: int, shape: Shape) -> tuple[float, float]:
+    """The `shortfall` and the `overflow`. A joint's way counts from the step's start or either end of the attempt."""
+    shortfall = overflow = 0.0
     for limb in range(4):
-        along = square = own = other = 0.0
+        made = needed = own = copied = 0.0
         twin = 2 * (limb ^ 1)
         for j in (2 * limb, 2 * limb + 1):
-            if active[j] and not np.isnan(joints[best, j, 0]):
-                dx, dy = target[j, 0] - start[j, 0], target[j, 1] - start[j, 1]
-                gone = (joints[best, j, 0] - start[j, 0]) * dx + (joints[best, j, 1] - start[j, 1]) * dy
-                for foot in (first, last):
-                    moved = (joints[best, j, 0] - joints[foot, j, 0]) * dx + (
-                        joints[best, j, 1] - joints[foot, j, 1]
-                    ) * dy
-                    gone = moved if moved > gone else gone
-                along, square = along + gone, square + dx * dx + dy * dy
+            if shape.active[j] and not np.isnan(joints[best, j, 0]):
+                from_ends = np.fmax(
+                    _along(joints[best], joints[first], j, shape), _along(joints[best], joints[last], j, shape)
+                )
+                made += np.fmax(_along(joints[best], shape.start, j, shape), from_ends)
+                needed += _along(shape.target, shape.start, j, shape)
                 own = max(own, _excursion(joints, j, first, best, last))
-            if not (active[twin] or active[twin + 1]):
-                other = max(other, _excursion(joints, twin + j % 2, first, best, last))
-        if square:
-            lag = max(lag, (LIMB_REACH - along / square) * np.sqrt(square))
-            stray = max(stray, other / max(own, 0.5))
-    return lag, stray
+            if not (shape.active[twin] or shape.active[twin + 1]):
+                copied = max(copied, _excursion(joints, twin + j % 2, first, best, last))
+        if needed:
+            shortfall = max(shortfall, (LIMB_REACH - made / needed) * np.sqrt(needed))
+            overflow = max(overflow, copied / max(own, 0.5))
+    return shortfall, overflow
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Check a performance frame by frame, and hear of each step as it is completed."""
 
 from array import array
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from keepsight.motion.routines.body import standardise
 from keepsight.motion.routines.checking import timing
 from keepsight.motion.routines.checking.align import choose_matches
 from keepsight.motion.routines.checking.attempts import Kind, find_attempts
-from keepsight.motion.routines.checking.check import check, describe, measure, prepare
-from keepsight.motion.routines.result import Result, StepResult
+from keepsight.motion.routines.checking.check import check, measure, prepare
+from keepsight.motion.routines.result import Result, StepResult, StepVerdict
 from keepsight.motion.routines.routine import Routine, Step
 
 LOOK_SECONDS = 0.15
@@ -89,12 +90,13 @@ class Checker:
             returning = step.returns and match.span["after"] > step.end_progress + 0.15 and match.span["end"] == last
             if returning or match.grade["dwell"] < step.hold:
                 return None
-            result = describe(len(self.routine.steps) - len(self.pending) + offset + 1, step)
-            measure(body, step, match, None, None, result)
-            timing.judge_step(body, step, match, last, self.routine.max_pause, result)
+            verdict = StepVerdict(len(self.routine.steps) - len(self.pending) + offset + 1, step.name)
+            timing.judge_step(body, step, match, last, self.routine.max_pause, verdict)
+            result = verdict.on(measure(body, verdict.number, step, match))
             assert result.start is not None and result.end is not None
-            result.start = max(result.start, float(body.times[np.searchsorted(body.times, self._used, "right")]))
+            unused = float(body.times[np.searchsorted(body.times, self._used, "right")])
             self._used = max(result.end, float(match.core[1]))
+            result = replace(result, start=max(result.start, unused))
             self.done.append(result)
             return result
         return None

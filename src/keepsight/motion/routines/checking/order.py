@@ -7,7 +7,7 @@ from keepsight.motion.routines.checking import timing
 from keepsight.motion.routines.checking.align import Match, is_done
 from keepsight.motion.routines.checking.attempts import Attempts, Kind
 from keepsight.motion.routines.learning.segment import find_excursions
-from keepsight.motion.routines.result import StepResult
+from keepsight.motion.routines.result import StepVerdict
 from keepsight.motion.routines.routine import Routine, Step
 
 MIN_EXTRA_GAIN = 0.7
@@ -26,7 +26,7 @@ Spare = list[tuple[int, Match]]
 
 
 def judge_order(
-    routine: Routine, body: Body, matches: list[Match | None], attempts: list[Attempts], results: list[StepResult]
+    routine: Routine, body: Body, matches: list[Match | None], attempts: list[Attempts], verdicts: list[StepVerdict]
 ) -> set[int]:
     """Blame steps for wrong order and extra movements. Returns the steps that such a movement comes before.
 
@@ -37,13 +37,13 @@ def judge_order(
     for k, match in enumerate(matches):
         if is_done(match):
             if (step := routine.steps[k]).loop and loop_of(body, step, match, MIN_WRONG_LOOP) not in (None, step.loop):
-                results[k].blame("out of order", "went the wrong way round", float(match.core[0]))
+                verdicts[k].blame("out of order", "went the wrong way round", float(match.core[0]))
         elif found := next((other for j, other in spare if j == k), None):
             matches[k], spare = None, _without(spare, found)
-            results[k].blame("out of order", "was out of order", float(found.core[0]), _place(matches, found))
+            verdicts[k].blame("out of order", "was out of order", float(found.core[0]), _place(matches, found))
             busy.add(passed := _next_step(matches, found))
             if passed < k:
-                results[passed].blame(
+                verdicts[passed].blame(
                     "out of order", "was passed over", float(found.core[0]), f"step {k + 1} came first"
                 )
     for k in range(len(matches) - 1):
@@ -53,19 +53,19 @@ def judge_order(
                 _error_at(attempts[k], second) + _error_at(attempts[k + 1], first) if own > SWAP_MARGIN else np.inf
             )
             if swapped < min(SWAP_SHARE * own, own - SWAP_MARGIN):
-                results[k].blame(
+                verdicts[k].blame(
                     "out of order", "was out of order", float(second.core[0]), f"it came after step {k + 2}"
                 )
     spare += spare_attempts(matches, attempts, Kind.PARTLY_SEEN)
-    busy |= _judge_repetitions(routine, body, matches, spare, results)
+    busy |= _judge_repetitions(routine, body, matches, spare, verdicts)
     for k in set(range(1, len(matches))) - busy:
         if (when := _foreign_movement(body, routine.steps[k], matches[k - 1], matches[k])) is not None:
-            results[k].blame("extra", "came after an extra movement", when, "it is not part of the routine")
+            verdicts[k].blame("extra", "came after an extra movement", when, "it is not part of the routine")
     return busy
 
 
 def _judge_repetitions(
-    routine: Routine, body: Body, matches: list[Match | None], spare: Spare, results: list[StepResult]
+    routine: Routine, body: Body, matches: list[Match | None], spare: Spare, verdicts: list[StepVerdict]
 ) -> set[int]:
     """Lay each extra repetition to the nearest step that it repeats."""
     spare = [(k, found) for k, found in spare if is_repetition(body, routine.steps[k], found, matches[k])]
@@ -78,9 +78,9 @@ def _judge_repetitions(
         if routine.extra_repetitions or instead:  # A movement made in place of a step is that step's fault.
             continue
         if found.kind == Kind.DONE:
-            results[k].blame("extra", "was done an extra time", float(found.core[0]))
+            verdicts[k].blame("extra", "was done an extra time", float(found.core[0]))
         else:
-            results[k].blame(
+            verdicts[k].blame(
                 "not seen", "may have been done an extra time", float(found.core[0]), "it was partly hidden"
             )
     return busy

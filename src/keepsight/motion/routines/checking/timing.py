@@ -5,7 +5,7 @@ import numpy as np
 from keepsight.motion.routines.body import Body, blind_spans
 from keepsight.motion.routines.checking.align import Match
 from keepsight.motion.routines.checking.grades import seen_frames
-from keepsight.motion.routines.result import StepResult
+from keepsight.motion.routines.result import StepVerdict
 from keepsight.motion.routines.routine import Step
 
 SLACK_SHARE, SLACK_SECONDS = 0.1, 0.06
@@ -32,12 +32,11 @@ def allowed(expected: float, slow: float, step: Step, max_pause: float) -> float
 
 def unseen_seconds(body: Body, step: Step, first: int, last: int) -> float:
     """How long, between two frames, the step's joints were out of sight."""
-    start, target, _, active = step.shape
     part = body[first : last + 1]
-    return float(np.diff(blind_spans(part.times, seen_frames(part.joints, start, target, active))).sum())
+    return float(np.diff(blind_spans(part.times, seen_frames(part.joints, step.shape))).sum())
 
 
-def judge_step(body: Body, step: Step, match: Match, until: int, max_pause: float, result: StepResult) -> None:
+def judge_step(body: Body, step: Step, match: Match, until: int, max_pause: float, verdict: StepVerdict) -> None:
     """Blame a completed step for its tempo, hold or pause. Its target could be held up to the frame `until`."""
     began, taken = float(body.times[match.span["start"]]), duration(body, match)
     still, dwell, slow = float(match.grade["still"]), float(match.grade["dwell"]), slowness(body, step, match)
@@ -45,26 +44,26 @@ def judge_step(body: Body, step: Step, match: Match, until: int, max_pause: floa
     slowest, fastest = step.tempo
     pace = f"{1 / max(slow, 1e-3):.2g}x the reference's tempo, and {slowest:g}x to {fastest:g}x is allowed"
     if still > allowed(max(step.still, step.hold), slow, step, max_pause):
-        result.blame("paused", "was paused", began, f"for {still:.1f} s, and {max_pause:g} s is allowed")
+        verdict.blame("paused", "was paused", began, f"for {still:.1f} s, and {max_pause:g} s is allowed")
     elif slow > (1 + SLACK_SHARE) / slowest + SLACK_SECONDS / step.seconds:
-        result.blame("too slow", "was too slow", began, pace)
+        verdict.blame("too slow", "was too slow", began, pace)
     elif taken * (1 + SLACK_SHARE) + SLACK_SECONDS < step.seconds / fastest and not step.hold:
-        result.blame("too fast", "was too fast", began, pace)
+        verdict.blame("too fast", "was too fast", began, pace)
     elif dwell < step.hold:
         detail = f"seen held for {dwell:.1f} s of {step.hold:g} s"
         unseen = unseen_seconds(body, step, match.span["start"], until) + (1 - match.grade["observed"]) * taken
         if dwell + unseen >= step.hold:
-            result.blame("not seen", "was not seen in full", began, detail)
+            verdict.blame("not seen", "was not seen in full", began, detail)
         elif until == len(body.times) - 1 and body.times[until] - body.times[match.span["rise"]] < step.hold:
-            result.blame("unfinished", "was unfinished", float(body.times[until]), detail)
+            verdict.blame("unfinished", "was unfinished", float(body.times[until]), detail)
         else:
-            result.blame("too fast", "was let go too soon", began, detail)
+            verdict.blame("too fast", "was let go too soon", began, detail)
     elif step.hold and (taken - still) * (1 + SLACK_SHARE) + 0.2 < (step.seconds - step.still) / fastest:
-        result.blame("too fast", "was too fast", began, "the way to the target was rushed")
+        verdict.blame("too fast", "was too fast", began, "the way to the target was rushed")
 
 
 def judge_wait(
-    body: Body, step: Step, first: int, last: int, limit: float, max_pause: float, result: StepResult
+    body: Body, step: Step, first: int, last: int, limit: float, max_pause: float, verdict: StepVerdict
 ) -> None:
     """Blame a step that began too long after the one before. Only time in sight is evidence of a pause."""
     waited, since = float(body.times[last] - body.times[first]), float(body.times[first])
@@ -72,6 +71,6 @@ def judge_wait(
         return
     if waited - unseen_seconds(body, step, first, last) > limit:
         detail = f"it began {waited:.1f} s after the step before, and pauses of {max_pause:g} s are allowed"
-        result.blame("paused", "came after a pause", since, detail)
+        verdict.blame("paused", "came after a pause", since, detail)
     else:
-        result.blame("not seen", "came after a stretch out of sight", since, f"{waited:.1f} s cannot be accounted for")
+        verdict.blame("not seen", "came after a stretch out of sight", since, f"{waited:.1f} s cannot be accounted for")

@@ -98,7 +98,7 @@ def _measured(body: Body, step: Step, match: Match) -> Step:
     return step.changed(
         at=round(float(body.times[match.span["start"]]), 2),
         seconds=max(round(timing.duration(body, match), 2), 0.05),
-        leeway=round(max(1.7 * step.tolerance, float(match.grade["wander"]) + step.tolerance), 2),
+        leeway=round(max(1.7 * step.tolerance, float(match.grade["drift"]) + step.tolerance), 2),
         still=round(float(match.grade["still"]), 2),
         loop=loop_of(body, step, match, MIN_LOOP) if step.returns else None,
     )

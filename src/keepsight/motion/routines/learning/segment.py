@@ -183,9 +183,9 @@ def _turns(joints: np.ndarray, first: int, last: int) -> list[int]:
     """The frames at which a path turns sharply, by Douglas and Peucker's splitting."""
     span = joints[first : last + 1]
     out, back = distances(span, span[0]), distances(span, span[-1])
-    detour = np.where(np.minimum(out, back) >= MIN_STROKE, out + back - 1.45 * out[-1], 0).max(axis=1)
-    turn = first + int(detour.argmax())
-    return [*_turns(joints, first, turn), turn, *_turns(joints, turn, last)] if detour.max() > 0 else []
+    extra_path = np.where(np.minimum(out, back) >= MIN_STROKE, out + back - 1.45 * out[-1], 0).max(axis=1)
+    turn = first + int(extra_path.argmax())
+    return [*_turns(joints, first, turn), turn, *_turns(joints, turn, last)] if extra_path.max() > 0 else []
 
 
 def _is_lead_in(body: Body, stroke: Move, excursion: Move) -> bool:

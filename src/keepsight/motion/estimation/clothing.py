@@ -33,14 +33,14 @@ _PARTS = np.stack([*_TORSO, *_LEGS])
 _PART_WEIGHTS = np.array([1.5, 1.5, 1, 1, 0.75, 0.75])
 
 
-class Outfit(NamedTuple):
+class Clothing(NamedTuple):
     """The mean BGR (0 to 1; NaN if unseen) of chest, belly, thighs and shins, and the scene's brightness."""
 
     colours: np.ndarray
     brightness: float
 
     @classmethod
-    def of(cls, image: np.ndarray, points: np.ndarray, observed: np.ndarray) -> "Outfit":
+    def of(cls, image: np.ndarray, points: np.ndarray, observed: np.ndarray) -> "Clothing":
         """Sample a BGR image between 17 x 2 joints. A leg counts only when both its ends are observed."""
         height, width = image.shape[:2]
         x, y = (_PARTS @ points).astype(int).transpose(2, 0, 1)
@@ -49,7 +49,7 @@ class Outfit(NamedTuple):
         scene = image[:: max(height // 12, 1), :: max(width // 12, 1)]
         return cls(colours, max(float(scene.mean()), 1.0))
 
-    def distance(self, other: "Outfit") -> float:
+    def distance(self, other: "Clothing") -> float:
         """The mean colour difference in CIELAB units, forgiving a change of light that the whole scene shares."""
         relit = other.colours * (self.brightness / other.brightness)
         colours = np.stack([self.colours, other.colours, relit]).astype(np.float32)
@@ -58,11 +58,11 @@ class Outfit(NamedTuple):
         differences = np.linalg.norm(lab[1:] - lab[0], axis=2)
         return float((differences @ _PART_WEIGHTS[shared]).min() / _PART_WEIGHTS[shared].sum())
 
-    def blended(self, other: "Outfit", share: float) -> "Outfit":
-        """This outfit moved a share of the way toward another. A part that only one of them has is kept."""
+    def blended(self, other: "Clothing", share: float) -> "Clothing":
+        """These colours moved a share of the way toward another. A part that only one of them has is kept."""
         mixed = self.colours + share * (other.colours - self.colours)
         colours = np.where(np.isnan(mixed), np.fmax(self.colours, other.colours), mixed)
-        return Outfit(colours, self.brightness + share * (other.brightness - self.brightness))
+        return Clothing(colours, self.brightness + share * (other.brightness - self.brightness))
 
 
 def _lab(colours: np.ndarray) -> np.ndarray:
