@@ -11,12 +11,14 @@ from keepsight.cli.runs import run_sources
 from keepsight.errors import InputError, already_exists
 from keepsight.motion.estimation.options import PoseOptions
 
-Sources = Annotated[list[str], Parameter(help="Videos or folders.")]
+Sources = Annotated[
+    list[str], Parameter(help="Videos or folders. With --out FILE.csv, only that pose file is written.")
+]
 _USUAL = PoseOptions()
 
 
 def run(sources: Sources, /, *, options: Flags[PoseOptions] = _USUAL, json: Json = False) -> int:
-    """Write a person's joints on each frame to a pose file: in the run folder NAME-pose, or --out FILE.csv."""
+    """Write a person's joints on each frame to a pose file."""
     from keepsight.motion.estimation.job import PoseJob
     from keepsight.motion.estimation.load import poses_of
     from keepsight.motion.estimation.result import PoseResult

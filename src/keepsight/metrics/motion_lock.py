@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-import keepsight
 from keepsight import limits
 from keepsight.errors import InputError, already_exists
 from keepsight.files import atomic_path, fingerprint, sha256
@@ -103,7 +102,7 @@ def compare(lock: Lock, labels: Path, cases: list[Case], mirror: bool) -> LockSt
 
 def _state(labels: Path, cases: list[Case], mirror: bool) -> dict[str, Any]:
     """The digests, by part. The code is the whole package, so that no module can move out of the lock."""
-    package = Path(keepsight.__file__).parent
+    package = Path(__file__).parents[1]
     files = {name: labels.parent / name for case in cases for name in (case.candidate, case.reference)}
     model = {}
     if not all(is_pose_file(name) or is_routine_file(name) for name in files):

@@ -54,6 +54,10 @@ class Match:
     span: np.void
     grade: np.void
 
+    @property
+    def time(self) -> float:
+        return float(self.core[0])
+
     @classmethod
     def of(cls, found: Attempts, index: int) -> "Match":
         return cls(Kind(found.kinds[index]), found.cores[index], found.spans[index], found.grades[index])

@@ -37,15 +37,13 @@ def judge_order(
     for k, match in enumerate(matches):
         if is_done(match):
             if (step := routine.steps[k]).loop and loop_of(body, step, match, MIN_WRONG_LOOP) not in (None, step.loop):
-                verdicts[k].blame("out of order", "went the wrong way round", float(match.core[0]))
+                verdicts[k].blame("out of order", "went the wrong way round", match.time)
         elif found := next((other for j, other in spare if j == k), None):
             matches[k], spare = None, _without(spare, found)
-            verdicts[k].blame("out of order", "was out of order", float(found.core[0]), _place(matches, found))
+            verdicts[k].blame("out of order", "was out of order", found.time, _place(matches, found))
             busy.add(passed := _next_step(matches, found))
             if passed < k:
-                verdicts[passed].blame(
-                    "out of order", "was passed over", float(found.core[0]), f"step {k + 1} came first"
-                )
+                verdicts[passed].blame("out of order", "was passed over", found.time, f"step {k + 1} came first")
     for k in range(len(matches) - 1):
         if is_done(first := matches[k]) and is_done(second := matches[k + 1]):
             own = first.grade["error"] + second.grade["error"]
@@ -53,9 +51,7 @@ def judge_order(
                 _error_at(attempts[k], second) + _error_at(attempts[k + 1], first) if own > SWAP_MARGIN else np.inf
             )
             if swapped < min(SWAP_SHARE * own, own - SWAP_MARGIN):
-                verdicts[k].blame(
-                    "out of order", "was out of order", float(second.core[0]), f"it came after step {k + 2}"
-                )
+                verdicts[k].blame("out of order", "was out of order", second.time, f"it came after step {k + 2}")
     spare += spare_attempts(matches, attempts, Kind.PARTLY_SEEN)
     busy |= _judge_repetitions(routine, body, matches, spare, verdicts)
     for k in set(range(1, len(matches))) - busy:
@@ -78,11 +74,9 @@ def _judge_repetitions(
         if routine.extra_repetitions or instead:  # A movement made in place of a step is that step's fault.
             continue
         if found.kind == Kind.DONE:
-            verdicts[k].blame("extra", "was done an extra time", float(found.core[0]))
+            verdicts[k].blame("extra", "was done an extra time", found.time)
         else:
-            verdicts[k].blame(
-                "not seen", "may have been done an extra time", float(found.core[0]), "it was partly hidden"
-            )
+            verdicts[k].blame("not seen", "may have been done an extra time", found.time, "it was partly hidden")
     return busy
 
 
@@ -118,18 +112,16 @@ def _is_absent(match: Match | None) -> bool:
 
 def _next_step(matches: list[Match | None], found: Match) -> int:
     """The first step that was done after an attempt, or the number of steps."""
-    return next(
-        (k for k, match in enumerate(matches) if is_done(match) and match.core[0] > found.core[0]), len(matches)
-    )
+    return next((k for k, match in enumerate(matches) if is_done(match) and match.time > found.time), len(matches))
 
 
 def _seconds_apart(match: Match | None, found: Match) -> float:
-    return float(abs(match.core[0] - found.core[0])) if match else np.inf
+    return abs(match.time - found.time) if match else np.inf
 
 
 def _place(matches: list[Match | None], found: Match) -> str:
     done = [(k, m) for k, m in enumerate(matches, 1) if is_done(m)]
-    earlier = [k for k, m in done if m.core[0] < found.core[0]]
+    earlier = [k for k, m in done if m.time < found.time]
     return f"it came after step {earlier[-1]}" if earlier else "it came first"
 
 
