@@ -18,7 +18,7 @@ import naming_scenes as scenes
 import numpy as np
 
 import keepsight as ks
-from keepsight.naming.gallery.embedded import Known
+from keepsight.naming.gallery.embedded import EmbeddedGallery
 from keepsight.naming.gallery.enrol import enrol
 from keepsight.naming.gallery.identify import find_subject, identify
 from keepsight.naming.gallery.photos import read_photo
@@ -74,7 +74,7 @@ def photos(data, work):
         ("people as person", halves(data / "people"), as_people),
         ("people as person on one camera", one_camera(data / "people"), as_people),
     ):
-        known, names = Known(enrolled(work / f"{species}.gallery", split, **options)), list(split)
+        known, names = EmbeddedGallery(enrolled(work / f"{species}.gallery", split, **options)), list(split)
         queries = [(name, path) for name in names for path in split[name][1]]
         queries += [("", path) for path in sorted(data.glob(f"{species}_strangers/*/*"))]
         truth = np.array([name for name, _ in queries])
@@ -176,7 +176,7 @@ def fusion(data, work):
         ("clips", portraits(data, work), clips),
         ("photos", recognised(data, work)[0], albums),
     ):
-        known = Known(gallery)
+        known = EmbeddedGallery(gallery)
         tracks = [
             (name, known.embed(crops), subset(known, sorted(set(known.names) - {name}))) for name, crops in tracks
         ]

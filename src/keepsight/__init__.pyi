@@ -21,6 +21,7 @@ from .motion.routines.checking.online import Checker as Checker
 from .motion.routines.checking_api import check_routine as check_routine
 from .motion.routines.checking_api import learn_routine as learn_routine
 from .motion.routines.routine_file import read_routine as read_routine
+from .naming.gallery.api import Gallery as Gallery
 from .naming.gallery.enrol import enrol as enrol
 from .naming.gallery.identify import identify as identify
 from .runs.interrupt import Interrupted as Interrupted

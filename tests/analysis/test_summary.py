@@ -1,5 +1,7 @@
 import csv
 import json
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import cv2
@@ -8,7 +10,8 @@ import pytest
 
 from keepsight.analysis.summary import summarize
 from keepsight.errors import InputError
-from keepsight.runs.runner import make_run
+from keepsight.following.result import FollowResult
+from keepsight.runs.run import RunInfo, write_run
 from keepsight.tables.tracks import HEADER, csv_lines
 from keepsight.types import ROW
 
@@ -27,11 +30,11 @@ def track(number, points, frames=None, name=-1):
 @pytest.fixture
 def run_of(tmp_path):
     def run_of(*tracks):
-        def work(draft):
-            (draft.folder / "tracks.csv").write_text(HEADER + "".join(csv_lines(t, ["cat"], [NAME]) for t in tracks))
-            return {"frames": 50, "fps": 10, "width": 320, "height": 240}
-
-        return make_run(tmp_path / "run", "made", {}, {}, work).folder
+        result = FollowResult(50, 5, fps=10, width=320, height=240, tracks=len(tracks), videos=[], targets=[])
+        info = RunInfo(format_version=1, command="follow", status="finished", inputs={}, settings={}, result=result)
+        write_run(folder := tmp_path / "run", info)
+        (folder / "tracks.csv").write_text(HEADER + "".join(csv_lines(t, ["cat"], [NAME]) for t in tracks))
+        return folder
 
     return run_of
 
@@ -49,6 +52,7 @@ def test_a_walk_worked_by_hand(run_of):
     }
     summary = summarize(run_of(track(1, THERE_AND_BACK)), zones=zones, lines=lines, scale="100px=2m")
     (found,) = summary["tracks"]
+    assert summary.tracks[0].zones["door"].visits == summary.total.zones["door"].visits == 2
     keys = ("first", "last", "in_view", "distance", "mean_speed", "top_speed")
     assert [found[key] for key in keys] == pytest.approx([0, 4, 4.1, 8, 2, 2]) and summary["unit"] == "m"
     assert found["zones"]["door"] == pytest.approx({"seconds": 1, "visits": 2})
@@ -128,6 +132,14 @@ def test_export_to_cvat_ends_each_stretch(run_of, cli):
     assert [float(boxes[0].get(key)) for key in ("xtl", "ytl", "xbr", "ybr")] == [10, 10, 30, 50]
     assert (boxes[0].findtext("attribute"), root.findtext("meta/task/size")) == (NAME, "50")
     assert "--overwrite" in cli("export", run, "--format", "cvat").err
+
+
+@pytest.mark.parametrize(("command", "unused"), [("export --format coco", "numba av cv2"), ("summary", "numba")])
+def test_a_command_loads_only_what_it_uses(run_of, command, unused):
+    name, *flags = command.split()
+    arguments = [sys.executable, "-X", "importtime", "-m", "keepsight", name, run_of(track(1, [(9, 9)])), *flags]
+    loaded = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.split()
+    assert "numpy" in loaded and not set(unused.split()) & set(loaded)
 
 
 def test_export_to_coco_video(run_of, cli, tmp_path):

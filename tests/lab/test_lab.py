@@ -132,4 +132,4 @@ def test_a_saved_scene_can_be_tracked_and_scored(cli, tmp_path):
 )
 def test_settings_out_of_range(cli, tmp_path, flags, message):
     ended = cli("lab", "gaps", *flags.split(), "--out", tmp_path)
-    assert ended.status == 2 and message in ended.err
+    assert ended.status == 2 and message in ended.err.lower()

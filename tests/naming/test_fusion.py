@@ -105,10 +105,10 @@ def test_ensure_evicts_the_least_recently_used():
     assert 1 not in states.tracks
 
 
-def test_update_track_goes_through_ensure():
+def test_votes_survive_until_a_track_is_evicted():
     states = TrackStates(max_tracks=2)
     for track_id in (1, 2, 1, 3):
-        states.update_track(track_id, EMBEDDING, Match("A", 0.9), 0)
+        states.ensure(track_id).record_match(EMBEDDING, Match("A", 0.9), 0)
     assert {track_id: len(state.votes) for track_id, state in states.tracks.items()} == {1: 2, 3: 1}
 
 

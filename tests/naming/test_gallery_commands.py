@@ -1,6 +1,8 @@
 """The gallery commands and `track --gallery`, with the real detector and embedder."""
 
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import cv2
@@ -120,6 +122,26 @@ def test_rename_merge_and_remove(cli, gallery):
     assert cli("gallery", "rename", gallery, "=Ми'ша", "eileen", "--merge").status == 0
     assert cli("gallery", "remove", gallery, "Eileen", "--json").json == {"removed": 4}
     assert listed(cli, gallery) == {}
+
+
+def test_the_gallery_class(tmp_path, cat):
+    gallery = ks.Gallery(tmp_path / "g")
+    assert [(each.name, each.photos) for each in gallery.add(cat.parent, cropped=True).added] == [("Chelsea", 3)]
+    gallery.rename("chelsea", "Tom")
+    assert gallery.identify(cat, cropped=True)[0].name == ks.identify(gallery, cat, cropped=True)[0]["name"] == "Tom"
+    assert gallery.check().individuals[0].tested == 3
+    assert gallery.remove(photos=[gallery.list("tom").photos[0].photo]) == 1
+    assert gallery.list().individuals == [{"name": "Tom", "class": None, "photos": 2, "not": 0}]
+    with pytest.raises(ks.InputError, match="only one of name, not_name and stranger"):
+        gallery.add(cat, name="Tom", stranger=True)
+    with pytest.raises(ks.InputError, match="'croped'"):
+        gallery.identify(cat, croped=True)
+
+
+def test_listing_loads_no_numerical_library(gallery):
+    arguments = [sys.executable, "-X", "importtime", "-m", "keepsight", "gallery", "list", gallery]
+    loaded = subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.split()
+    assert "sqlite3" in loaded and not {"numpy", "pydantic"} & set(loaded)
 
 
 def test_check_leaves_one_out(cli, gallery):

@@ -70,7 +70,7 @@ def test_a_removed_crop_is_gone_from_the_file(tmp_path):
         gallery.add_individual("A", None)
         gallery.add_photo("A", False, "", "", b"private face" * 1000)
     with open_gallery(path, write=True) as gallery:
-        gallery.remove("A")
+        gallery.remove_photos([1])
     assert b"private face" not in path.read_bytes()
 
 

@@ -10,7 +10,7 @@ from keepsight.naming.matching.audit import audit
 from keepsight.naming.matching.matcher import Matcher
 from keepsight.naming.matching.neighbours import Entry
 from keepsight.naming.tracks.fusion import CANDIDATE
-from keepsight.naming.tracks.hindsight import Piece
+from keepsight.naming.tracks.hindsight import Segment
 from keepsight.naming.tracks.relabel import relabel
 from keepsight.naming.tracks.stretches import MATCH, find_stretches
 from keepsight.types import ROW
@@ -81,7 +81,7 @@ def test_the_audit_finds_a_mislabelled_photo_and_its_pair():
     everybody = population(0.5)[:4]
     everybody[0, 5] = population(0.5, photos=13)[2, 12]
     entries = entries_of(everybody)
-    result = audit(matcher_of(entries), entries, dict.fromkeys("0123"))
+    result = audit(matcher_of(entries), entries, {entry.photo: "" for entry in entries})
     assert [(each["photo"], each["looks_like"]) for each in result["mislabelled"]] == [(5, "2")]
     assert result["confusable"] == [{"names": ["0", "2"], "photos": 1}]
     assert result["accuracy"] == pytest.approx(100 * 47 / 48, abs=0.1)
@@ -114,8 +114,8 @@ def test_no_name_or_id_is_ever_on_two_bodies(tracks, split):
     for track, (first, length, name, later) in enumerate(tracks, 1):
         middle = first + length // 2
         pieces[track] = [
-            Piece(0, 0, name, 0.7 + track / 30, (track, 0)),
-            Piece(middle, middle + 2, later if split else -1, 0.8, (track, int(split))),
+            Segment(0, 0, name, 0.7 + track / 30, (track, 0)),
+            Segment(middle, middle + 2, later if split else -1, 0.8, (track, int(split))),
         ]
         cells += [(frame, track) for frame in range(first, first + length)]
     rows = np.zeros(len(cells), ROW)

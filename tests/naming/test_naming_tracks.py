@@ -4,9 +4,11 @@ import cv2
 import numpy as np
 import pytest
 
+import keepsight as ks
 from keepsight.naming.gallery.photos import encode_crop
 from keepsight.naming.gallery.store import open_gallery
 from keepsight.naming.tracks.naming import Naming
+from keepsight.naming.tracks.stability import name_stability
 from keepsight.tables.table import read_table
 from keepsight.types import make_rows
 from keepsight.video.frame import Frame
@@ -156,29 +158,35 @@ def test_hindsight_names_back_to_the_start_whatever_the_final_ids(gallery):
     assert set(run.revised([renumbered])["name"]) == {0}
 
 
+def tracked(gallery, scene, folder):
+    """A whole run on the scene's pictures and boxes."""
+    (folder / "frames").mkdir()
+    lines = ["frame,x1,y1,x2,y2,score,class"]
+    for number, bodies in enumerate(scene, 1):
+        cv2.imwrite(str(folder / f"frames/{number}.png"), picture(bodies))
+        lines += [",".join(map(str, (number, *box, 0.9, "cat"))) for _, _, box in bodies]
+    (folder / "boxes.csv").write_text("\n".join(lines))
+    return ks.track(folder / "frames", detections=folder / "boxes.csv", gallery=gallery, embedder=Colours())
+
+
 def test_visits_are_joined_and_listed(gallery, tmp_path):
-    run = Run(gallery, shot("A", 31) + shot("B", 31, 2) + [[]] * 148 + shot("A", 31, 3) + shot("stranger", 9, 4))
-    rows = run.revised()
-    assert rows["id"].tolist() == [1] * 31 + [2] * 31 + [1] * 31 + [3] * 9
-    result = run.naming.write(tmp_path, lambda: iter([rows[:40], rows[40:]]))
-    table = read_table(tmp_path / "visits.csv", ["name"])
+    scene = shot("A", 31) + shot("B", 31, 2) + [[]] * 148 + shot("A", 31, 3) + shot("stranger", 9, 4)
+    run = tracked(gallery, scene, tmp_path)
+    assert Run(gallery, scene).revised()["id"].tolist() == run.rows["id"].tolist()
+    assert run.rows["id"].tolist() == [1] * 31 + [2] * 31 + [1] * 31 + [3] * 9
+    table = read_table(run.folder / "visits.csv", ["name"])
     assert table.texts("name") == ["A", "B", "A"]
     assert table.numbers(["from", "to"]).tolist() == [[0, 1], [1.033, 2.033], [7, 8]]
-    assert [cv2.imread(str(tmp_path / each)).mean(axis=(0, 1)).argmax() for each in table.texts("thumbnail")] == [
-        2,
-        1,
-        2,
-    ]
-    assert result["tracks"][0] == {"id": 1, "name": "A", "share": 1, "changes": 0}
+    thumbnails = [cv2.imread(str(run.folder / each)) for each in table.texts("thumbnail")]
+    assert [each.mean(axis=(0, 1)).argmax() for each in thumbnails] == [2, 1, 2]
+    assert run.result.naming.tracks[0] == {"id": 1, "name": "A", "share": 1, "changes": 0}
 
 
-def test_name_changes_and_the_dominant_share_are_reported(gallery, tmp_path):
+def test_name_changes_and_the_dominant_share_are_reported(gallery):
     run = Run(gallery, shot("A", 30) + shot("B", 90))
-    result = run.naming.write(tmp_path, lambda: iter(run.chunks))
-    assert result["tracks"] == [{"id": 1, "name": "B", "share": 0.75, "changes": 1}]
+    assert name_stability(run.chunks, run.naming.names) == [(1, "B", 0.75, 1)]
 
 
 def test_a_video_with_nobody_in_it(gallery, tmp_path):
-    run = Run(gallery, [[]] * 3)
-    assert len(run.revised()) == 0
-    assert run.naming.write(tmp_path, lambda: iter([]))["visits"] == 0
+    assert len(Run(gallery, [[]] * 3).revised()) == 0
+    assert tracked(gallery, [[]] * 3, tmp_path).result.naming.visits == 0

@@ -1,49 +1,31 @@
-"""`keepsight export`: tracks in other tools' formats."""
+"""`keepsight export`: tracks in other tools' formats, which `options.FORMATS` lists."""
 
+import pkgutil
 from pathlib import Path
 
-from keepsight.analysis.coco_video import coco_lines
-from keepsight.analysis.cvat import cvat_lines
+from keepsight.analysis.options import FORMATS, ExportOptions
 from keepsight.analysis.recorded import open_recorded
-from keepsight.errors import InputError, already_exists, unknown_choice
+from keepsight.errors import already_exists, unknown_choice
 from keepsight.files import atomic_path
+from keepsight.options import keywords, refuse
 from keepsight.runs.run import Run
 
-_FILES = {"cvat": "cvat.xml", "coco": "coco.json"}
-_ALIASES = {"coco-video": "coco", "json": "coco", "xml": "cvat"}
+_ALIASES = {"coco-video": "coco"} | {Path(file).suffix[1:]: name for name, (file, _) in reversed(FORMATS.items())}
 
 
-def export(
-    run: str | Path | Run, format: str | None = None, out: str | Path | None = None, overwrite: bool = False
-) -> Path:
-    """Write a run or a result file as ``cvat`` or ``coco``, and return the new file.
-
-    `out` is a file, whose suffix can stand for the format, or a folder. By default the file goes beside the tracks.
-    """
-    target = None if out is None else Path(out)
-    if not (kind := (format or (target.suffix[1:] if target else "")).lower()):
-        raise InputError("choose a format: add --format cvat or --format coco")
-    if (kind := _ALIASES.get(kind, kind)) not in _FILES:
-        raise unknown_choice("format", kind, _FILES)
-    recorded = open_recorded(run)
+@keywords(ExportOptions)
+def export(run: str | Path | Run, options: ExportOptions) -> Path:
+    """Write a run or a result file in another `format`, and return the new file."""
+    target = None if options.out is None else Path(options.out)
+    asked = (options.format or (target.suffix[1:] if target else "")).lower()
+    refuse((not asked, f"choose a format: add {' or '.join(f'--format {name}' for name in FORMATS)}"))
+    if (name := asked if asked in FORMATS else _ALIASES.get(asked)) is None:
+        raise unknown_choice("format", asked, FORMATS)
+    (file_name, writer), recorded = FORMATS[name], open_recorded(run)
     if target is None or target.is_dir() or not target.suffix:
-        target = (target or recorded.folder) / f"{recorded.prefix}{_FILES[kind]}"
-    if target.exists() and not overwrite:
+        target = (target or recorded.folder) / f"{recorded.prefix}{file_name}"
+    if target.exists() and not options.overwrite:
         raise already_exists(target)
-    facts = (recorded.tracks, recorded.name, recorded.frames, recorded.size)
-    lines = (
-        cvat_lines(*facts, recorded.each_track())
-        if kind == "cvat"
-        else coco_lines(*facts, _image_names(recorded.source))
-    )
     with atomic_path(target) as scratch, scratch.open("w", encoding="utf-8", errors="replace") as file:
-        file.writelines(lines)
+        file.writelines(pkgutil.resolve_name(writer)(recorded))
     return target
-
-
-def _image_names(source: Path | None) -> list[str]:
-    if source is None or not source.is_dir():
-        return []
-    from keepsight.video.images import images_in
-
-    return [path.name for path in images_in(source)]

@@ -14,7 +14,7 @@ _WIDEST_BAND = 0.25
 _SPEED_SECONDS = 0.5
 
 
-class Path(NamedTuple):
+class Trajectory(NamedTuple):
     times: Array
     points: Array
     """N x 2, in pixels."""
@@ -35,7 +35,7 @@ class Path(NamedTuple):
         whole = (seconds > 0) & (seconds >= min(_SPEED_SECONDS, seconds[0]) - 1e-6)
         return float((np.hypot(*(self.points[later] - self.points).T)[whole] / seconds[whole]).max(initial=0))
 
-    def visit(self, polygon: Array) -> tuple[float, int]:
+    def visits(self, polygon: Array) -> tuple[float, int]:
         """The seconds spent inside a polygon, and the number of separate stays."""
         stays = np.diff(_inside(self.route, polygon).astype(int), prepend=0) == 1
         inside = _inside(self.points, polygon)
@@ -61,7 +61,7 @@ def directions(line: Array) -> tuple[str, str]:
     return ("up", "down") if width > height else ("left", "right")
 
 
-def trace(rows: Array, period: float, anchor: str = "centre") -> Path:
+def trace(rows: Array, period: float, anchor: str = "centre") -> Trajectory:
     """The path of one track's `ROW`s, in frame order. `period` is the usual time between frames, in seconds."""
     times, boxes = rows["time"].copy(), rows["box"].astype(float)
     points = (boxes[:, :2] + boxes[:, 2:]) / 2
@@ -70,7 +70,7 @@ def trace(rows: Array, period: float, anchor: str = "centre") -> Path:
     shown = np.append(np.where(np.diff(rows["frame"]) == 1, np.diff(times), period), period)
     size = np.sqrt(np.median(np.abs((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))))
     band = min(_wobble(points, max(1, round(_WOBBLE_SECONDS / period))), _WIDEST_BAND * size)
-    return Path(times, points, shown, points[_beyond_band(points, band)])
+    return Trajectory(times, points, shown, points[_beyond_band(points, band)])
 
 
 def _wobble(points: Array, lag: int) -> float:

@@ -1,33 +1,30 @@
 """The picture of a run's paths, with its zones and lines. The axes are pixels, so that zones can be read off them."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from matplotlib.collections import LineCollection
 
+from keepsight.analysis.recorded import Recorded
+from keepsight.analysis.regions import Regions
+from keepsight.errors import InputError
 from keepsight.runs.plots import INK, plot
 from keepsight.types import Array, Image
 from keepsight.video.draw import PALETTE, colour_index
+from keepsight.video.frame import fit
 
 _MOST_LABELS = 40
 _MOST_POINTS = 200_000
 
 
 def plot_paths(
-    path: Path,
-    title: str,
-    routes: list[tuple[int, str | None, Array]],
-    zones: dict[str, Array],
-    lines: dict[str, Array],
-    size: tuple[int, int] | None,
-    background: Image | None,
+    path: Path, recorded: Recorded, routes: list[tuple[int, str | None, Array]], zones: Regions, lines: Regions
 ) -> None:
     """`routes` holds each track's id, name and N x 2 points. A dot marks where a track ended."""
-    corners = (
-        [(0, 0), size]
-        if size
-        else np.vstack([(0, 0), (1, 1), *(r[2] for r in routes), *zones.values(), *lines.values()])
-    )
+    drawn = [(1, 1), *(route for *_, route in routes), *zones.values(), *lines.values()]
+    size, background = recorded.size, _first_frame(recorded)
+    corners = np.vstack([(0, 0), *([size] if size else drawn)])
     (left, top), (right, bottom) = np.min(corners, axis=0), np.max(corners, axis=0) * (1 if size else 1.03)
     colours = [PALETTE[colour_index(track, name or "")] for track, name, _ in routes]
     step = 1 + sum(len(route) for *_, route in routes) // _MOST_POINTS
@@ -43,5 +40,16 @@ def plot_paths(
         for name, points in [*((name, np.vstack([zone, zone[0]])) for name, zone in zones.items()), *lines.items()]:
             panel.plot(*points.T, color="white", linestyle="--" if len(points) > 2 else "-", linewidth=1.5)
             panel.annotate(name, points[0], (4, -12), textcoords="offset points", color="white", weight="bold")
-        panel.set(title=title, xlim=(left, right), ylim=(bottom, top), aspect="equal")
+        panel.set(title=recorded.name, xlim=(left, right), ylim=(bottom, top), aspect="equal")
         panel.grid(alpha=0.15)
+
+
+def _first_frame(recorded: Recorded) -> Image | None:
+    """A picture to draw the paths on, if the run had pixels and they are still there."""
+    if recorded.source and recorded.size:
+        from keepsight.video.reader import VideoReader
+
+        with suppress(InputError):
+            frame = next(VideoReader(recorded.source, quiet=True).frames())
+            return frame.scaled(fit(frame.size, 1280))
+    return None

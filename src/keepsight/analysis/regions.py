@@ -9,8 +9,8 @@ import numpy as np
 from keepsight.errors import InputError
 from keepsight.types import Array
 
-Regions = Mapping[str, Any] | Iterable[str] | str
-"""Names with their numbers, or texts such as ``door=10,20,30,40``."""
+Regions = dict[str, Array]
+"""The corners of zones or the ends of lines, as N x 2 pixels, by name."""
 
 _FORMS = {"zone": "NAME=x,y,w,h, or NAME=x1,y1,x2,y2,x3,y3... for a polygon", "line": "NAME=x1,y1,x2,y2"}
 _NUMBER = r"((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"
@@ -18,14 +18,14 @@ _SCALE = re.compile(rf"(?:{_NUMBER}\s*px\s*=\s*)?{_NUMBER}\s*([^\W\d_]*)(?:/px)?
 _FARTHEST = 1e9
 
 
-def parse_regions(given: Regions, kind: str) -> dict[str, Array]:
-    """Each zone's or line's corners as N x 2 pixels, by name. `kind` is ``zone`` or ``line``."""
+def parse_regions(given: Mapping[str, Any] | Iterable[str] | str | None, kind: str) -> Regions:
+    """From names with their numbers, or texts such as ``door=10,20,30,40``. `kind` is ``zone`` or ``line``."""
     if isinstance(given, Mapping):
         named = list(given.items())
     else:
-        parts = [re.split(r"[=:](?=[^=:]*$)", text) for text in ([given] if isinstance(given, str) else given)]
+        parts = [re.split(r"[=:](?=[^=:]*$)", text) for text in ([given] if isinstance(given, str) else given or ())]
         named = [(part[0].strip() if len(part) > 1 else "", part[-1]) for part in parts]
-    regions: dict[str, Array] = {}
+    regions: Regions = {}
     for number, (name, values) in enumerate(named, 1):
         name = name or f"{kind}{number}"
         if name in regions:
@@ -36,10 +36,9 @@ def parse_regions(given: Regions, kind: str) -> dict[str, Array]:
 
 def _corners(values: Any, kind: str, name: str) -> Array:
     wrong = InputError(f"{kind} {name!r} is {values}, but must be {_FORMS[kind]}, in pixels")
+    numbers = re.findall(r"[^\s,;()\[\]]+", values) if isinstance(values, str) else values
     try:
-        points = np.array(re.findall(r"[^\s,;()\[\]]+", values) if isinstance(values, str) else values, float).reshape(
-            -1, 2
-        )
+        points = np.array(numbers, float).reshape(-1, 2)
     except ValueError:
         raise wrong from None
     if len(points) < 2 or (kind == "line" and len(points) > 2) or not np.all(np.abs(points) < _FARTHEST):
@@ -59,7 +58,5 @@ def parse_scale(given: str | float | None) -> tuple[float, str]:
         return 1.0, "px"
     found = _SCALE.fullmatch(str(given).strip())
     if not found or not all(0 < float(number or 1) < np.inf for number in found.groups()[:2]):
-        raise InputError(
-            f"--scale is {given!r}, but must be a pixel's length, such as 0.5mm, or a known one: 250px=1.2m"
-        )
+        raise InputError(f"--scale is {given!r}: give a pixel's length, such as 0.5mm, or a known one: 250px=1.2m")
     return float(found[2]) / float(found[1] or 1), found[3] or "m"

@@ -1,36 +1,16 @@
 """`keepsight export`."""
 
-from pathlib import Path
-from typing import Annotated
+from keepsight.analysis.options import ExportOptions
+from keepsight.cli.common import Flags, Json, print_json, say
+from keepsight.cli.summary import Tracks
 
-from cyclopts import Parameter
-
-from keepsight.cli.common import Json, Overwrite, print_json, say
+_USUAL = ExportOptions()
 
 
-def run(
-    folder: Annotated[Path, Parameter(name="RUN")],
-    /,
-    *,
-    format: str | None = None,
-    out: Path | None = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
-    """Convert a run's tracks for CVAT or COCO-video.
-
-    Parameters
-    ----------
-    folder
-        A run folder, or a tracker's result file.
-    format
-        cvat or coco. It can be left out if --out ends in .xml or .json.
-    out
-        The file or folder to write to. The run's own folder by default.
-    """
+def run(tracks: Tracks, /, *, options: Flags[ExportOptions] = _USUAL, json: Json = False) -> None:
+    """Convert a run's tracks to another tool's format."""
     from keepsight.analysis.export import export
 
-    path = export(folder, format, out, overwrite)
-    say(f"wrote {path}")
+    say(f"wrote {(path := export(tracks, **vars(options)))}")
     if json:
         print_json({"file": path})

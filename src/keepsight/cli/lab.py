@@ -1,64 +1,54 @@
 """`keepsight lab`."""
 
 from collections.abc import Callable
-from dataclasses import asdict
-from pathlib import Path
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated
 
 from cyclopts import App, Parameter
 
-from keepsight.cli.common import Json, Overwrite, print_json, print_table, say
-from keepsight.lab.settings import EXPERIMENTS, LabSettings
+from keepsight.cli.common import Flags, Json, print_json, print_table, say
+from keepsight.lab.settings import EXPERIMENTS, ExperimentOptions, SceneOptions
+from keepsight.runs.options import DEFAULT_OUT
 
 app = App(name="lab", help="Experiments on synthetic scenes: why ids switch, and which setting matters.")
 
-Settings = Annotated[LabSettings, Parameter(name="*", group="Scene")]
-Out = Annotated[Path, Parameter(help="Plots go into the folder lab inside this one.")]
-_USUAL = LabSettings()
-_SPREAD = ("_sd", "_min", "_max")
+Out = Annotated[str, Parameter(help="The folder that gets the sequence's folder.", metavar="PATH")]
+_EXPERIMENT, _SCENE = ExperimentOptions(), SceneOptions()
 
 
 @app.command
-def scene(
-    *,
-    settings: Settings = _USUAL,
-    out: Annotated[Path, Parameter(help="The folder that gets the sequence's folder.")] = Path("runs"),
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
+def scene(*, options: Flags[SceneOptions] = _SCENE, out: Out = DEFAULT_OUT, json: Json = False) -> None:
     """Save a scene as a video and a MOTChallenge sequence."""
     from keepsight.lab.experiments import save_scene
 
-    folder = save_scene(out, overwrite, **asdict(settings))
+    folder = save_scene(out, **vars(options))
     say(f"{folder}: video.mp4, gt/gt.txt and det/det.txt, ready for `keepsight track` and `keepsight eval mot`")
     if json:
         print_json({"folder": folder, "video": folder / "video.mp4"})
 
 
 def _command(names: list[str]) -> Callable[..., None]:
-    def run(*, settings: Settings = _USUAL, out: Out = Path("runs"), json: Json = False) -> None:
+    def run(*, options: Flags[ExperimentOptions] = _EXPERIMENT, json: Json = False) -> None:
         from keepsight.lab.experiments import run_experiment
 
         results = []
         for name in names:
-            results.append(result := run_experiment(name, out, **asdict(settings)))
+            results.append(result := run_experiment(name, **vars(replace(options, out=options.out or DEFAULT_OUT))))
             if not json:
-                _show(result["rows"], f"{name}: mean ± standard deviation over {settings.seeds} seeds")
-            say(f"plot: {result['plot']}\n")
+                keys = [key for key in result.rows[0] if not key.endswith(("_sd", "_min", "_max"))]
+                cells = [[_cell(row[key], row.get(f"{key}_sd")) for key in keys] for row in result.rows]
+                title = f"{name}: mean ± standard deviation over {options.seeds} seeds"
+                print_table([key.replace("_", " ") for key in keys], cells, title)
+            say(f"plot: {result.plot}\n")
         if json:
-            rows = [{"experiment": each["experiment"], **row} for each in results for row in each["rows"]]
-            print_json(results[0] if len(names) == 1 else {"rows": rows, "plots": [each["plot"] for each in results]})
+            rows = [{"experiment": each.experiment, **row} for each in results for row in each.rows]
+            print_json(results[0] if len(names) == 1 else {"rows": rows, "plots": [each.plot for each in results]})
 
     return run
 
 
-def _show(rows: list[dict[str, Any]], title: str) -> None:
-    def cell(row: dict[str, Any], key: str) -> object:
-        spread = row.get(f"{key}_sd")
-        return row[key] if spread is None else f"{row[key]:.2f} ± {spread:.2f}"
-
-    keys = [key for key in rows[0] if not key.endswith(_SPREAD)]
-    print_table([key.replace("_", " ") for key in keys], [[cell(row, key) for key in keys] for row in rows], title)
+def _cell(value: object, spread: float | None) -> object:
+    return value if spread is None else f"{value:.2f} ± {spread:.2f}"
 
 
 for _name, _summary in EXPERIMENTS.items():

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from keepsight.boxes import iou_matrix
-from keepsight.lab.scene import Sighting, detect, make_scene
+from keepsight.lab.scene import Detections, make_scene
 from keepsight.lab.settings import LOOKS, LabSettings
 from keepsight.lab.trials import Case, Findings, Row, cases, over_seeds, run_trial
 from keepsight.metrics.mot import score_tracks
 from keepsight.tracking.sort import ASSIGNMENTS, MOTIONS
+from keepsight.types import Array
 
 _DETECTORS = ((0.0, 0.0), (1.5, 0.0), (0.0, 0.1), (1.5, 0.1), (3.0, 0.2))
 """Jitter in pixels and miss rate."""
@@ -49,9 +50,8 @@ def speed(settings: LabSettings) -> Findings:
 def assignment(settings: LabSettings) -> Findings:
     crowds = [settings] if settings.balls else [replace(settings, balls=balls) for balls in (5, 12)]
     each = [detector for crowd in crowds for detector in _detectors(crowd, (_DETECTORS[0], *_DETECTORS[3:]))]
-    return Findings(
-        [{"balls": one.balls} | row for one in each for row in _compare(one, "assignment", ASSIGNMENTS, max_age=3)]
-    )
+    rows = [{"balls": one.balls} | row for one in each for row in _compare(one, "assignment", ASSIGNMENTS, max_age=3)]
+    return Findings(rows)
 
 
 def appearance(settings: LabSettings) -> Findings:
@@ -76,9 +76,9 @@ def purity(settings: LabSettings) -> Findings:
     """One ball, so that the gap is the only fault."""
     alone = replace(settings, balls=1)
     rows = []
-    strips: dict[str, Any] = {}
+    strips: dict[str, Array] = {}
     for frame in sorted({int(np.clip(round(place * alone.frames), 1, alone.frames - 2)) for place in _GAP_PLACES}):
-        scenes = [_with_gap(alone, seed, frame) for seed in alone.each_seed()]
+        scenes = [_with_gap(case, frame) for case in cases(alone)]
         for age in (0, None):
             trials = [run_trial(case, alone, None if age is None else {"max_age": age}) for case in scenes]
             measured = over_seeds([trial.identity() for trial in trials], "switches", "purity")
@@ -100,9 +100,8 @@ def _compare(settings: LabSettings, name: str, values: Any, **fixed: Any) -> lis
     rows = []
     for value in (*values, None):
         textbook = None if value is None else {name: value, **fixed}
-        measured = over_seeds(
-            [run_trial(case, settings, textbook).identity() for case in scenes], "switches", "labelled"
-        )
+        trials = [run_trial(case, settings, textbook) for case in scenes]
+        measured = over_seeds([trial.identity() for trial in trials], "switches", "labelled")
         rows.append({"jitter": settings.jitter, "miss_rate": settings.miss_rate, **_tracker(name, value), **measured})
     return rows
 
@@ -111,16 +110,14 @@ def _tracker(name: str, value: Any) -> Row:
     return {"tracker": "default" if value is None else "textbook", name: value}
 
 
-def _mota_terms(case: Case, settings: LabSettings, textbook: dict[str, Any] | None) -> dict[str, float]:
+def _mota_terms(case: Case, settings: LabSettings, textbook: Row | None) -> dict[str, float]:
     trial = run_trial(case, settings, textbook)
     figures = score_tracks(case.scene.truth(), trial.reported).figures()
     terms = {"missed": figures["FN"], "false": figures["FP"], "switches": trial.identity()["switches"]}
     return terms | {"mota": 1 - sum(terms.values()) / figures["GT_Dets"]}
 
 
-def _with_gap(settings: LabSettings, seed: int, frame: int) -> Case:
-    scene = make_scene(settings, seed)
-    sightings = detect(scene, settings, seed)
-    boxes, balls, looks = sightings[frame]
-    sightings[frame] = Sighting(boxes[:0], balls[:0], None if looks is None else looks[:0])
-    return Case(scene, sightings)
+def _with_gap(case: Case, frame: int) -> Case:
+    boxes, balls, looks = case.detections[frame]
+    case.detections[frame] = Detections(boxes[:0], balls[:0], None if looks is None else looks[:0])
+    return case

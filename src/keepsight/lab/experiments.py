@@ -1,64 +1,64 @@
 """`keepsight lab`: run an experiment and plot it, or save a scene as a MOTChallenge sequence."""
 
+import pkgutil
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from keepsight.boxes import xyxy_to_xywh
 from keepsight.errors import InputError, unknown_choice
 from keepsight.lab.scene import detect, make_scene
-from keepsight.lab.settings import EXPERIMENTS, FPS, LabSettings
+from keepsight.lab.settings import EXPERIMENTS, FPS, ExperimentOptions, LabSettings, SceneOptions
+from keepsight.options import keywords
+from keepsight.records import Json, Record
 
 _MOST_BOXES = 200_000
 _MOST_PIXELS = 200_000_000
 _MARK = "[keepsight]"
 
 
-def run_experiment(name: str, out: str | Path | None = None, **settings: Any) -> dict[str, Any]:
-    """Run one of `EXPERIMENTS` with `LabSettings`, and return ``{"experiment", "rows", "plot"}``.
+@dataclass(frozen=True)
+class Experiment(Record):
+    experiment: str
+    rows: list[Json]
+    """A table with the experiment's own columns. A measured ``x`` comes with ``x_sd``, ``x_min`` and ``x_max``."""
+    plot: Path | None
 
-    With `out`, the plot is saved in its folder ``lab``, under a name that spells out the settings.
-    """
+
+@keywords(ExperimentOptions)
+def run_experiment(name: str, options: ExperimentOptions) -> Experiment:
+    """Run one of `EXPERIMENTS`. With `out`, the plot is saved under a name that spells out the settings."""
     if name not in EXPERIMENTS:
         raise unknown_choice("experiment", name, EXPERIMENTS)
-    chosen = LabSettings(**settings)
-    _check_size(chosen, name)
-    if name in ("flow", "drift"):
-        from keepsight.lab import pixels
-
-        found = getattr(pixels, name)(chosen)
-    else:
-        from keepsight.lab import association
-
-        found = getattr(association, name)(chosen)
-    path = None if out is None else Path(out) / "lab" / f"{chosen.label(name)}.png"
+    _check_size(options, name)
+    module = "pixels" if name in ("flow", "drift") else "association"
+    found = pkgutil.resolve_name(f"keepsight.lab.{module}:{name}")(options)
+    path = None if options.out is None else Path(options.out) / "lab" / f"{options.label(name)}.png"
     if path:
-        from keepsight.lab import plots as lab_plots
-
-        getattr(lab_plots, name)(found, path)
-    return {"experiment": name, "rows": found.rows, "plot": path}
+        pkgutil.resolve_name(f"keepsight.lab.plots:{name}")(found, path)
+    return Experiment(name, found.rows, path)
 
 
-def save_scene(out: str | Path, overwrite: bool = False, **settings: Any) -> Path:
+@keywords(SceneOptions)
+def save_scene(out: str | Path, options: SceneOptions) -> Path:
     """Write the first seed's scene to ``out/scene``: video.mp4, gt/gt.txt, det/det.txt and seqinfo.ini."""
-    chosen = LabSettings(**settings)
-    _check_size(chosen, "scene")
-    folder = Path(out) / chosen.label("scene")
+    _check_size(options, "scene")
+    folder = Path(out) / options.label("scene")
     info = folder / "seqinfo.ini"
-    if folder.exists() and not (overwrite and info.is_file() and _MARK in info.read_text("utf-8", "replace")):
+    if folder.exists() and not (options.overwrite and info.is_file() and _MARK in info.read_text("utf-8", "replace")):
         raise InputError(f"{folder} exists: choose another --out, or add --overwrite if it is an earlier scene")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
-        for name in _write_sequence(Path(scratch), folder.name, chosen):
+        _write_sequence(Path(scratch), folder.name, options)
+        for name in ("video.mp4", "gt/gt.txt", "det/det.txt", "seqinfo.ini"):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (Path(scratch) / Path(name).name).replace(folder / name)
     return folder
 
 
-def _write_sequence(folder: Path, name: str, settings: LabSettings) -> tuple[str, ...]:
-    """Write the files side by side, and return their places in a sequence."""
+def _write_sequence(folder: Path, name: str, settings: LabSettings) -> None:
     from keepsight.video.writer import VideoWriter, video_size
 
     if video_size((settings.field,) * 2) != (settings.field,) * 2:
@@ -70,18 +70,14 @@ def _write_sequence(folder: Path, name: str, settings: LabSettings) -> tuple[str
     truth = scene.truth()
     rows = np.column_stack([truth.frames, truth.ids, xyxy_to_xywh(truth.boxes + 1)])
     np.savetxt(folder / "gt.txt", rows, "%d,%d,%.3f,%.3f,%.3f,%.3f,1,1,1")
-    found = [
-        (frame, *xyxy_to_xywh(box[:4] + 1), box[4])
-        for frame, sighting in enumerate(detect(scene, settings, settings.seed), 1)
-        for box in sighting.boxes
-    ]
+    frames = enumerate(detect(scene, settings, settings.seed), 1)
+    found = [(frame, *xyxy_to_xywh(box[:4] + 1), box[4]) for frame, each in frames for box in each.boxes]
     np.savetxt(folder / "det.txt", np.reshape(found, (-1, 6)), "%d,-1,%.3f,%.3f,%.3f,%.3f,%.2f,-1,-1,-1")
     (folder / "seqinfo.ini").write_text(
         f"[Sequence]\nname={name}\nframeRate={FPS}\nseqLength={settings.frames}\n"
         f"imWidth={settings.field}\nimHeight={settings.field}\n\n{_MARK}\nseed={settings.seed}\n",
         "utf-8",
     )
-    return "video.mp4", "gt/gt.txt", "det/det.txt", "seqinfo.ini"
 
 
 def _check_size(settings: LabSettings, name: str) -> None:

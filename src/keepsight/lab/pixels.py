@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from keepsight.boxes import iou, xywh_to_xyxy, xyxy_to_cxcywh, xyxy_to_xywh
+from keepsight.boxes import paired_iou, xywh_to_xyxy, xyxy_to_cxcywh, xyxy_to_xywh
 from keepsight.following.follower import Follower
 from keepsight.lab.flow.dense import DENSE_METHODS, corner_flow, farneback
 from keepsight.lab.scene import Scene, make_scene, scene_along, texture
@@ -40,7 +40,7 @@ def flow(settings: LabSettings) -> Findings:
         scenes = [scene_along(corners, ball, np.random.default_rng(seed)) for seed in settings.each_seed()]
         pairs = [(scene.picture(0), scene.picture(1)) for scene in scenes]
         rows += _flow_rows(f"{kind} ball", _BALL_SHIFT, pairs, inside)
-        pictures[f"{kind} ball"] = pairs[0]
+        pictures[f"{kind} ball"] = np.array(pairs[0])
     return Findings(rows, pictures)
 
 
@@ -124,7 +124,5 @@ def _follow(follower: Any, scene: Scene, pictures: list[Image]) -> Array:
 def _errors(boxes: Array, truth: Array) -> Array:
     """2 x frames: the distance between centres in pixels and the IoU, each averaged over the balls."""
     distances = np.linalg.norm((xyxy_to_cxcywh(boxes) - xyxy_to_cxcywh(truth))[..., :2], axis=2)
-    overlaps = [
-        [iou(tuple(a), tuple(b)) for a, b in zip(*frame, strict=True)] for frame in zip(boxes, truth, strict=True)
-    ]
-    return np.array([distances.mean(axis=1), np.mean(overlaps, axis=1)])
+    overlaps = paired_iou(boxes.reshape(-1, 4), truth.reshape(-1, 4)).reshape(distances.shape)
+    return np.array([distances.mean(axis=1), overlaps.mean(axis=1)])

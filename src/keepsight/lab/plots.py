@@ -83,17 +83,15 @@ def flow(found: Findings, path: Path) -> None:
         axes[0].remove()
         panels = {f"{method}\n{name}": (name, method) for method in DENSE_METHODS for name in found.pictures}
         grid = figure.subplot_mosaic([["error"] * len(panels), list(panels)])
-        _curves(
-            grid["error"], [row for row in shifted if row["error"] is not None], "length", "error", _setting("method")
-        )
+        answered = [row for row in shifted if row["error"] is not None]
+        _curves(grid["error"], answered, "length", "error", _setting("method"))
         grid["error"].set(title="Error of flow on a shifted picture", xlabel="true shift, pixels", ylabel="pixels")
         for title, (name, method) in panels.items():
             before, after = found.pictures[name]
             middle = (slice(len(before) // 2 - 32, len(before) // 2 + 32),) * 2
             image = cv2.cvtColor(cv2.resize(before[middle], (320, 320)), cv2.COLOR_GRAY2BGR)
-            grid[title].imshow(
-                draw_field(image, DENSE_METHODS[method](before, after)[middle], "arrows", 1, 1)[..., ::-1]
-            )
+            arrows = draw_field(image, DENSE_METHODS[method](before, after)[middle], "arrows", 1, 1)
+            grid[title].imshow(arrows[..., ::-1])
             grid[title].set_title(title)
             grid[title].axis("off")
         figure.supxlabel("The ball moves by (3, 2). Pink: the equations have no single answer.", size=9)
@@ -106,9 +104,7 @@ def drift(found: Findings, path: Path) -> None:
             panel, frames = axes[int(scene == "alone")], np.arange(errors.shape[1])
             mean, spread = errors.mean(axis=0), errors.std(axis=0)
             (line,) = panel.plot(frames, mean, label=method)
-            panel.fill_between(
-                frames, np.maximum(mean - spread, 0), mean + spread, color=line.get_color(), alpha=0.12, lw=0
-            )
+            panel.fill_between(frames, (mean - spread).clip(0), mean + spread, color=line.get_color(), alpha=0.12, lw=0)
             panel.set(title=f"Error of a box on a ball {scene}", xlabel="steps")
             panel.legend(loc="upper left")
         axes[0].set_ylabel("pixels")
@@ -157,9 +153,7 @@ def _bars(panel: Any, rows: list[Row], group: Label, series: Label, title: str) 
 def _curves(panel: Any, rows: list[Row], x: str, y: str, series: Label) -> None:
     for index, (name, each) in enumerate(_groups(rows, series).items()):
         xs, ys, spreads = ([row[key] for row in each] for key in (x, y, f"{y}_sd"))
-        panel.errorbar(
-            xs, ys, spreads, marker="o", markersize=4, elinewidth=0.7, label=name, color=_colour(index, name)
-        )
+        panel.errorbar(xs, ys, spreads, marker="o", ms=4, elinewidth=0.7, label=name, color=_colour(index, name))
     panel.legend()
 
 

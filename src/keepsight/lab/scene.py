@@ -1,6 +1,5 @@
 """Bouncing balls with exact truth, their pictures, and a simulated detector."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -20,12 +19,11 @@ _LOOK_NOISE = {"distinct": 0.2, "identical": 0.2, "noisy": 2.0}
 """The length of the noise in a detection's appearance vector, beside the ball's own vector of length 1."""
 
 
-@dataclass(frozen=True)
-class Scene:
+class Scene(NamedTuple):
     boxes: Array
     """Frames x balls x 4: x1 y1 x2 y2."""
     field: int
-    skins: Array
+    textures: Array
     """Balls x side x side grey levels, a little wider than a ball."""
 
     def truth(self) -> Trajectories:
@@ -35,19 +33,18 @@ class Scene:
     def picture(self, frame: int) -> Image:
         """A grey picture of a frame, counted from 0, with each ball at its exact place between pixels."""
         image = np.full((self.field, self.field), _BACKGROUND, np.float32)
-        for (left, top, right, bottom), skin in zip(self.boxes[frame], self.skins, strict=True):
+        for (left, top, right, bottom), surface in zip(self.boxes[frame], self.textures, strict=True):
             x, y = max(0, int(left)), max(0, int(top))
             patch = image[y : int(bottom) + 1, x : int(right) + 1]
-            down, across = (
-                np.indices(patch.shape, np.float32) + np.array([y - top, x - left], np.float32)[:, None, None]
-            )
+            offset = np.array([y - top, x - left], np.float32)
+            down, across = np.indices(patch.shape, np.float32) + offset[:, None, None]
             radius = (right - left) / 2
             cover = np.clip(radius + 0.5 - np.hypot(across + 0.5 - radius, down + 0.5 - radius), 0, 1)
-            patch += cover * (cv2.remap(skin, across + 2, down + 2, cv2.INTER_CUBIC) - patch)
+            patch += cover * (cv2.remap(surface, across + 2, down + 2, cv2.INTER_CUBIC) - patch)
         return np.clip(image.round(), 0, 255).astype(np.uint8)
 
 
-class Sighting(NamedTuple):
+class Detections(NamedTuple):
     """The detections on one frame, in random order."""
 
     boxes: Array
@@ -77,19 +74,19 @@ def scene_along(corners: Array, settings: LabSettings, rng: np.random.Generator)
     """A scene from frames x balls x 2 top left corners."""
     side, balls = settings.size + 5, corners.shape[1]
     plain = settings.texture == "plain"
-    skins = np.array([np.full((side, side), 200) if plain else texture(rng, side) for _ in range(balls)], np.float32)
-    return Scene(np.concatenate([corners, corners + settings.size], axis=2), settings.field, skins)
+    textures = np.array([np.full((side, side), 200) if plain else texture(rng, side) for _ in range(balls)], np.float32)
+    return Scene(np.concatenate([corners, corners + settings.size], axis=2), settings.field, textures)
 
 
-def detect(scene: Scene, settings: LabSettings, seed: int) -> list[Sighting]:
+def detect(scene: Scene, settings: LabSettings, seed: int) -> list[Detections]:
     """Each fault has its own random numbers, so changing one leaves the others as they were."""
-    shake, drop, invent, dress, shuffle = np.random.default_rng([seed, 1]).spawn(5)
+    shake, drop, invent, look_noise, shuffle = np.random.default_rng([seed, 1]).spawn(5)
     frames, balls = scene.boxes.shape[:2]
     shaken = scene.boxes + np.tile(shake.normal(0, settings.jitter or 0, (frames, balls, 2)), 2)
     seen = drop.random((frames, balls)) >= (settings.miss_rate or 0)
-    wardrobe = dress.normal(size=(balls, _LOOK_SIZE))
-    wardrobe = wardrobe[[0] * balls] if settings.looks == "identical" else wardrobe
-    sightings = []
+    own_looks = look_noise.normal(size=(balls, _LOOK_SIZE))
+    own_looks = own_looks[[0] * balls] if settings.looks == "identical" else own_looks
+    detections = []
     for boxes, visible in zip(shaken, seen, strict=True):
         corners = invent.uniform(0, scene.field - settings.size, (invent.poisson(settings.false_boxes), 2))
         found = np.vstack([boxes[visible], np.hstack([corners, corners + settings.size])])
@@ -97,7 +94,8 @@ def detect(scene: Scene, settings: LabSettings, seed: int) -> list[Sighting]:
         order = shuffle.permutation(len(found))
         looks = None
         if settings.looks != "none":
-            looks = np.vstack([wardrobe[visible], dress.normal(size=(len(corners), _LOOK_SIZE))])[order]
-            looks += dress.normal(0, _LOOK_NOISE[settings.looks], looks.shape)
-        sightings.append(Sighting(np.column_stack([found[order], np.full(len(found), _SCORE)]), owners[order], looks))
-    return sightings
+            looks = np.vstack([own_looks[visible], look_noise.normal(size=(len(corners), _LOOK_SIZE))])[order]
+            looks += look_noise.normal(0, _LOOK_NOISE[settings.looks], looks.shape)
+        scored = np.column_stack([found[order], np.full(len(found), _SCORE)])
+        detections.append(Detections(scored, owners[order], looks))
+    return detections

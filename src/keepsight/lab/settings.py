@@ -1,9 +1,10 @@
 """What a user may change about a scene, its detector and an experiment."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, Literal, get_args
 
-from keepsight.errors import InputError, unknown_choice
+from keepsight.errors import InputError
+from keepsight.options import Options, Place
 
 EXPERIMENTS = {
     "gaps": "Switches by detector and max_age, with the strip of ids of each ball.",
@@ -17,80 +18,50 @@ EXPERIMENTS = {
     "drift": "A box carried by flow, with and without a detector; MIL and our follower.",
 }
 FPS = 30
-LOOKS = ("none", "distinct", "identical", "noisy")
-_RANGES = {
-    "balls": (1, 200),
-    "size": (4, 1000),
-    "field": (32, 2048),
-    "frames": (5, 2000),
-    "speed": (0, 200),
-    "jitter": (0, 100),
-    "miss_rate": (0, 1),
-    "false_boxes": (0, 100),
-    "min_iou": (0.01, 1),
-    "seeds": (1, 200),
-    "seed": (0, 2**32),
-}
+Looks = Literal["none", "distinct", "identical", "noisy"]
+LOOKS = get_args(Looks)
+_RANGES = {"balls": (1, 200), "size": (4, 1000), "field": (32, 2048), "frames": (5, 2000), "speed": (0, 200)}
+_RANGES |= {"jitter": (0, 100), "miss_rate": (0, 1), "false_boxes": (0, 100), "seeds": (1, 200), "seed": (0, 2**32)}
 
 
-@dataclass(frozen=True)
-class LabSettings:
-    """A scene of bouncing balls and the detector that looks at it. None leaves the choice to the experiment.
-
-    Parameters
-    ----------
-    balls
-        How many balls: 5, and 12 for appearance.
-    size
-        The side of a ball's box, in pixels.
-    field
-        The side of the square field, in pixels.
-    frames
-        The length of the scene.
-    speed
-        The mean speed in pixels a frame: 1.9. Each ball's is within 35% of it.
-    texture
-        "plain" or "textured" balls, where pixels matter.
-    jitter
-        The standard deviation of a detection's shift on each axis, in pixels.
-    miss_rate
-        The chance that a ball is not detected on a frame, from 0 to 1.
-    false_boxes
-        The mean number of false detections on a frame.
-    looks
-        The appearance that trackers get with each detection: none, distinct, identical or noisy.
-    min_iou
-        The least IoU at which the textbook tracker pairs a track with a box.
-    seeds
-        How many scenes to average over.
-    seed
-        The first scene's seed.
-    """
+@dataclass(frozen=True, kw_only=True)
+class LabSettings(Options):
+    """A scene of bouncing balls and the detector that looks at it. None leaves the choice to the experiment."""
 
     balls: int | None = None
+    """How many balls: 5, and 12 for appearance."""
     size: int = 14
+    """The side of a ball's box, in pixels."""
     field: int = 96
+    """The side of the square field, in pixels."""
     frames: int = 40
+    """The length of the scene."""
     speed: float | None = None
-    texture: str = "textured"
+    """The mean speed in pixels a frame: 1.9. Each ball's is within 35% of it."""
+    texture: Literal["plain", "textured"] = "textured"
+    """The balls' surface, where pixels matter."""
     jitter: float | None = None
+    """The standard deviation of a detection's shift on each axis, in pixels."""
     miss_rate: float | None = None
+    """The chance that a ball is not detected on a frame, from 0 to 1."""
     false_boxes: float = 0.0
-    looks: str = "none"
+    """The mean number of false detections on a frame."""
+    looks: Looks = "none"
+    """The appearance that trackers get with each detection."""
     min_iou: float = 0.1
+    """The least IoU at which the textbook tracker pairs a track with a box."""
     seeds: int = 8
+    """How many scenes to average over."""
     seed: int = 0
+    """The first scene's seed."""
 
     def __post_init__(self) -> None:
-        for name, (low, high) in _RANGES.items():
+        super().__post_init__()
+        for name, (low, high) in {**_RANGES, "min_iou": (0.01, 1)}.items():
             if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise InputError(f"--{name.replace('_', '-')} is {value}, but must be from {low} to {high}")
         if 2 * self.size > self.field:
             raise InputError(f"balls of {self.size} px need a --field of at least {2 * self.size}, not {self.field}")
-        if self.looks not in LOOKS:
-            raise unknown_choice("--looks", self.looks, LOOKS)
-        if self.texture not in ("plain", "textured"):
-            raise unknown_choice("--texture", self.texture, ("plain", "textured"))
 
     def with_defaults(self, **defaults: Any) -> "LabSettings":
         """These settings, with `defaults` wherever the user made no choice."""
@@ -101,7 +72,17 @@ class LabSettings:
 
     def label(self, name: str) -> str:
         """A file name that tells these settings from others, such as ``gaps-balls_12``."""
-        changed = [
-            (each.name, getattr(self, each.name)) for each in fields(self) if getattr(self, each.name) != each.default
-        ]
-        return "-".join([name, *(f"{key}_{value}" for key, value in changed)])
+        changed = (each.name for each in fields(LabSettings) if getattr(self, each.name) != each.default)
+        return "-".join([name, *(f"{key}_{getattr(self, key)}" for key in changed)])
+
+
+@dataclass(frozen=True)
+class ExperimentOptions(LabSettings):
+    out: Place = None
+    """Plots go into the folder lab inside this one. Default: runs; from Python, there is no plot."""
+
+
+@dataclass(frozen=True)
+class SceneOptions(LabSettings):
+    overwrite: bool = False
+    """Replace an earlier scene."""

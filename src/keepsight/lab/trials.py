@@ -1,15 +1,15 @@
 """Running a tracker on a scene, and what experiments report."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.lab.scene import FALSE, Scene, Sighting, detect, make_scene
+from keepsight.lab.scene import FALSE, Detections, Scene, detect, make_scene
 from keepsight.lab.settings import FPS, LabSettings
 from keepsight.metrics.mot import score_tracks
 from keepsight.metrics.overlaps import Trajectories
+from keepsight.records import Json
 from keepsight.tracking.online.tracker import Tracker
 from keepsight.tracking.sort import Sort
 from keepsight.types import Array
@@ -17,20 +17,18 @@ from keepsight.types import Array
 MISSED, UNLABELLED = -1, 0
 """In a strip: the detector missed the ball, or the tracker gave its detection no id."""
 
-Row = dict[str, Any]
+Row = Json
 
 
-@dataclass(frozen=True)
-class Findings:
+class Findings(NamedTuple):
     rows: list[Row]
-    """A measured value ``x`` is the mean over the seeds, and comes with ``x_sd``, ``x_min`` and ``x_max``."""
-    pictures: dict[str, Any] = field(default_factory=dict)
+    pictures: Mapping[str, Array] = {}
     """Arrays for the plot."""
 
 
 class Case(NamedTuple):
     scene: Scene
-    sightings: list[Sighting]
+    detections: list[Detections]
 
 
 class Trial(NamedTuple):
@@ -43,9 +41,8 @@ class Trial(NamedTuple):
         """Switches and purity by each detection's true ball, and the share of detections that got an id."""
         frames, balls = np.nonzero(self.strip > UNLABELLED)
         lanes = np.tile(2.0 * balls[:, None], 4) + np.array([0, 0, 1, 1])  # a box for each ball that touches no other
-        figures = score_tracks(
-            Trajectories(frames, balls, lanes), Trajectories(frames, self.strip[frames, balls], lanes)
-        ).figures()
+        truth, tracked = (Trajectories(frames, ids, lanes) for ids in (balls, self.strip[frames, balls]))
+        figures = score_tracks(truth, tracked).figures()
         labelled = len(frames) / max(1, int(np.sum(self.strip != MISSED)))
         return {"switches": figures["IDSW"], "purity": figures["Purity"] / 100, "labelled": labelled}
 
@@ -55,14 +52,13 @@ def cases(settings: LabSettings) -> list[Case]:
     return [Case(scene, detect(scene, settings, seed)) for scene, seed in scenes]
 
 
-def run_trial(case: Case, settings: LabSettings, textbook: dict[str, Any] | None) -> Trial:
+def run_trial(case: Case, settings: LabSettings, textbook: Json | None) -> Trial:
     """Track with the textbook tracker, by default without a motion model, or for None with the default tracker."""
-    tracker = (
-        Tracker(FPS) if textbook is None else Sort(FPS, **{"motion": "none", **textbook}, min_iou=settings.min_iou)
-    )
+    arguments = {"motion": "none", "min_iou": settings.min_iou, **(textbook or {})}
+    tracker = Tracker(FPS) if textbook is None else Sort(FPS, **arguments)
     strip = np.full(case.scene.boxes.shape[:2], MISSED)
     tables = []
-    for frame, (boxes, balls, looks) in enumerate(case.sightings):
+    for frame, (boxes, balls, looks) in enumerate(case.detections):
         table = np.array(tracker.update(boxes, embeddings=looks))
         ids = np.full(len(boxes), UNLABELLED)
         matched = table[table[:, 7] >= 0]

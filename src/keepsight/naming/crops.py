@@ -19,6 +19,21 @@ def cut(image: Image, box: Array) -> Image:
     return image[top:bottom, left:right]
 
 
+def overlaps(boxes: Array) -> Array:
+    """For each box, the most that it shares with another, as a share of the smaller one's area."""
+    sides = np.minimum(boxes[:, None, 2:], boxes[:, 2:]) - np.maximum(boxes[:, None, :2], boxes[:, :2])
+    shared = sides.clip(0).prod(axis=2)
+    areas = shared.diagonal().clip(1e-6)
+    np.fill_diagonal(shared, 0)
+    return (shared / np.minimum(areas[:, None], areas)).max(axis=1, initial=0)
+
+
+def shrunk(image: Array, scale: float, least: int = 1) -> Array:
+    """The image at a `scale`, if that is below 1, with sides of `least` pixels or more."""
+    size = [max(least, round(side * scale)) for side in image.shape[1::-1]]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA) if scale < 1 else image
+
+
 def large_enough(width: float, height: float) -> bool:
     return min(width, height) >= MIN_SIDE / 2 and width * height >= MIN_SIDE**2
 
@@ -31,9 +46,7 @@ def sharpness(crop: Image) -> float:
     """
     step = max(1, min(crop.shape[:2]) // (3 * _JUDGED_SIDE))
     grey: Array = cv2.cvtColor(crop[::step, ::step], cv2.COLOR_BGR2GRAY).astype(np.float32)
-    if (scale := _JUDGED_SIDE / grey.size**0.5) < 1:
-        size = (max(2, round(grey.shape[1] * scale)), max(2, round(grey.shape[0] * scale)))
-        grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+    grey = shrunk(grey, _JUDGED_SIDE / grey.size**0.5, 2)
     shares = []
     for edges, window in ((np.diff(grey, axis=1), (_REBLUR, 1)), (np.diff(grey, axis=0), (1, _REBLUR))):
         energy = float(np.square(edges).sum())

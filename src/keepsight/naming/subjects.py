@@ -6,9 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from keepsight.detection.classes import COCO, LOOKALIKES
-from keepsight.naming.tracks.suspicion import overlaps
+from keepsight.naming.crops import overlaps
 from keepsight.types import Array
 
+NO_DETECTIONS = np.empty((0, 6))
 _LIKELY_SUBJECTS = (
     *("person", "bird", "cat", "dog", "horse", "sheep", "cow", "elephant", "bear", "zebra", "giraffe", "teddy bear"),
     *("bicycle", "car", "motorcycle", "airplane", "bus", "train", "truck", "boat"),
@@ -54,12 +55,8 @@ def candidates(found: Array, kinds: Sequence[str | None]) -> Array:
 
 def is_ambiguous(own: Array) -> bool:
     """Whether the first of the `candidates` has a rival: a separate body of about its size."""
-    return any(
-        rival[4] >= _RIVAL_SCORE
-        and _areas(rival) >= _RIVAL_AREA * _areas(own[0])
-        and overlaps(np.array([own[0, :4], rival[:4]]))[0] < 0.7
-        for rival in own[1:]
-    )
+    rivals = (each for each in own[1:] if each[4] >= _RIVAL_SCORE and _areas(each) >= _RIVAL_AREA * _areas(own[0]))
+    return any(overlaps(np.array([own[0, :4], rival[:4]]))[0] < 0.7 for rival in rivals)
 
 
 def _areas(found: Array) -> Array:

@@ -7,7 +7,8 @@ import numpy as np
 
 from keepsight.types import Array, Image
 
-NO_ANSWER = (170, 130, 215)
+_TINT = np.column_stack([0.55 * np.eye(3), 0.45 * np.array([170, 130, 215])])
+"""Mixes pink into a BGR pixel."""
 _ARROW = (80, 255, 255)
 _ARROWS_ACROSS = 32
 _SUBPIXEL_BITS = 4
@@ -32,7 +33,7 @@ def draw_field(image: Image, field: Array, style: str, full: float, stretch: flo
         layer = flow_colours(field, full)
         cv2.copyTo(_stripes(*unknown.shape), unknown, layer)
         return cv2.addWeighted(image, 0.35, cv2.resize(layer, size), 0.9, 0)
-    tinted = cv2.addWeighted(image, 0.55, _pink(*image.shape[:2]), 0.45, 0)
+    tinted = cv2.transform(image, _TINT)
     marked = cv2.copyTo(tinted, cv2.resize(unknown, size, interpolation=cv2.INTER_NEAREST), image.copy())
     step = max(4, max(field.shape) // _ARROWS_ACROSS)
     points = np.mgrid[step // 2 : field.shape[1] : step, step // 2 : field.shape[0] : step].reshape(2, -1).T
@@ -57,11 +58,6 @@ def draw_points(
         for colour, width in (((0, 0, 0), 3), (_ARROW, 1)):
             cv2.polylines(image, list(arrows.astype(np.int32)), False, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
     return image
-
-
-@lru_cache(1)
-def _pink(height: int, width: int) -> Image:
-    return np.full((height, width, 3), NO_ANSWER, np.uint8)
 
 
 @lru_cache(1)

@@ -1,14 +1,15 @@
 """Choosing the network that turns a crop into an embedding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
 from keepsight.detection.load import DEVICES
 from keepsight.errors import InputError, unknown_choice
+from keepsight.naming.embedding.dinov2 import Dinov2
 from keepsight.types import Array, Image
 from keepsight.vectors import unit
 
@@ -24,7 +25,7 @@ class Embedder(Protocol):
         """One row for each BGR crop."""
 
 
-Choice = str | Path | Embedder | None
+Choice = str | Path | Callable[[Any], Any] | None
 """None or "dinov2", an ONNX file, a timm or Hugging Face model's name or folder, or an `Embedder` of your own."""
 
 
@@ -33,7 +34,7 @@ def load_embedder(choice: Choice = None, device: str = "cpu") -> Embedder:
     if device.partition(":")[0] not in DEVICES:
         raise unknown_choice("device", device, DEVICES)
     if choice is not None and not isinstance(choice, str | Path):
-        return choice
+        return cast(Embedder, choice)
     path = Path(choice or DEFAULT)
     return _load(str(choice or DEFAULT), device, path.stat().st_mtime_ns if path.exists() else 0)
 
@@ -49,8 +50,6 @@ def embed(embedder: Embedder, crops: Sequence[Image]) -> Array:
 @lru_cache(2)
 def _load(name: str, device: str, _version: int) -> Embedder:
     if name == DEFAULT:
-        from keepsight.naming.embedding.dinov2 import Dinov2
-
         return Dinov2()
     from keepsight.naming.embedding.own_embedders import OnnxEmbedder, TorchEmbedder
 

@@ -1,197 +1,147 @@
 """`keepsight gallery add` and `ks.enrol`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
 
 from keepsight.detection.classes import COCO, class_ids
 from keepsight.detection.load import load_detector
 from keepsight.errors import InputError, one_line, unknown_choice
 from keepsight.naming import crops, subjects
-from keepsight.naming.embedding.embedders import Choice, load_embedder
-from keepsight.naming.gallery.embedded import embed_missing
-from keepsight.naming.gallery.labels import Label, labelled_files
+from keepsight.naming.embedding.embedders import load_embedder
+from keepsight.naming.gallery.embedded import SAVED_TOGETHER, embed_gallery
+from keepsight.naming.gallery.options import EnrolOptions
 from keepsight.naming.gallery.photos import encode_crop
-from keepsight.naming.gallery.shots import Shot, file_shots, track_shots
-from keepsight.naming.gallery.store import Photo, open_gallery
-from keepsight.runs.options import Progress
+from keepsight.naming.gallery.pictures import Given, Picture, file_pictures, labelled_files, listed, track_pictures
+from keepsight.naming.gallery.results import AddedPhotos, Enrolment, SkippedFile
+from keepsight.naming.gallery.store import Label, Photo, open_gallery
+from keepsight.options import keywords, refuse
 from keepsight.types import Array, Image
 
 _CLASS_VOTERS = 12
-_SAVED_TOGETHER = 64
 _UNKNOWN_SPECIES = "if the detector does not know this species, crop the photos yourself and add --cropped"
+_Detected = tuple[Picture, Image, Array]
+_Crop = tuple[Picture, bytes]
 
 
-def enrol(
-    gallery: str | Path,
-    sources: str | Path | Sequence[str | Path],
-    *,
-    name: str | None = None,
-    not_name: str | None = None,
-    stranger: bool = False,
-    track: int | None = None,
-    cropped: bool = False,
-    class_name: str | None = None,
-    embedder: Choice = None,
-    device: str = "cpu",
-    progress: Progress | None = None,
-) -> dict[str, Any]:
-    """Add folders named after individuals, photos, videos, or a `track` of a run folder to a gallery, made if need be.
-
-    Returns what was `added`, how many photos were there `already`, and those `skipped`, each with its reason.
-    """
-    paths = [Path(each).expanduser() for each in ([sources] if isinstance(sources, str | Path) else sources)]
-    if (name is not None) + (not_name is not None) + stranger > 1:
-        raise InputError("give only one of --name, --not and --stranger")
-    if class_name:
-        class_name = _checked_class(class_name, cropped or track is not None)
-    job = _Enrolment(Path(gallery), class_name, progress)
+@keywords(EnrolOptions)
+def enrol(gallery: str | PathLike[str], sources: Given, options: EnrolOptions) -> Enrolment:
+    """Add folders named after individuals, photos, videos, or a `track` of a run to a gallery, made if need be."""
+    paths, job = listed(sources), _Enroller(Path(gallery), options)
     spellings = {each.casefold(): each for each in job.classes}
-    text = not_name if name is None else name
-    label = Label(None) if stranger else None if text is None else Label.of(text, name is None, spellings)
+    text = options.not_name if options.name is None else options.name
+    label = Label() if options.stranger else None if text is None else Label.of(text, spellings, options.name is None)
     if label and label.negative and label.name not in job.classes:
-        raise (
-            unknown_choice("name", str(label.name), job.classes) if job.classes else InputError("enrol somebody first")
-        )
-    model = load_embedder(embedder, device)
-    if track is not None:
+        refuse((not job.classes, "enrol somebody first"))
+        raise unknown_choice("name", str(label.name), job.classes)
+    model = load_embedder(options.embedder, options.device)
+    if options.track is not None:
         if label is None or len(paths) != 1:
             raise InputError("--track takes one run folder, and --name NAME, --not NAME or --stranger")
-        track_class, shots = track_shots(paths[0], track)
-        job.add(label, shots, cropped=True, known_class=track_class if subjects.kind_of(track_class) else None)
+        job.add(label, *track_pictures(paths[0], options.track))
     else:
         groups, job.skipped = labelled_files(paths, label, spellings)
-        job.total = sum(map(len, groups.values()))
         for each, files in groups.items():
-            job.add(each, job.shots(files), cropped)
-    result = job.result()
-    embed_missing(job.path, model, progress)
-    return result
+            job.add(each, job.pictures(files, sum(map(len, groups.values()))))
+    if not job.added and not job.already:
+        first, *more = job.skipped or [SkippedFile("the folder", "it holds no photos")]
+        others = f" ({len(more)} more were skipped)" if more else ""
+        raise InputError(f"nothing was enrolled. {first.path}: {first.reason}{others}")
+    embed_gallery(job.path, model, options.progress, quiet=True)
+    added = [AddedPhotos(*label, job.classes.get(label.name or ""), count) for label, count in job.added.items()]
+    return Enrolment(str(job.path), added, job.already, job.skipped)
 
 
-class _Seen(NamedTuple):
-    shot: Shot
-    image: Image
-    found: Array | None
-
-
-class _Enrolment:
-    def __init__(self, path: Path, class_name: str | None, progress: Progress | None) -> None:
-        self.path, self.class_name, self.progress = path, class_name, progress
+class _Enroller:
+    def __init__(self, path: Path, options: EnrolOptions) -> None:
+        self.path, self.progress, self.cropped = path, options.progress, options.cropped or options.track is not None
+        self.class_name = options.class_name and _checked_class(options.class_name, self.cropped)
         self.classes: dict[str, str | None] = {}
         self.enrolled: dict[str, list[Photo]] = defaultdict(list)
         self.added: Counter[Label] = Counter()
-        self.skipped: list[tuple[Any, str]] = []
-        self.already = self.done = self.total = 0
+        self.skipped: list[SkippedFile] = []
+        self.already = self.done = 0
         if path.is_dir() or (path.exists() and path.stat().st_size):
-            with open_gallery(path, create=True) as gallery:
-                self.classes = gallery.individuals()
-                for photo in gallery.photos():
+            with open_gallery(path, create=True) as database:
+                self.classes = database.individuals()
+                for photo in database.photos():
                     self.enrolled[photo.origin].append(photo)
 
-    def shots(self, files: Iterable[Path]) -> Iterator[Shot]:
+    def pictures(self, files: Iterable[Path], total: int) -> Iterator[Picture]:
         for file in files:
             try:
-                yield from file_shots(file)
+                yield from file_pictures(file)
             except (InputError, OSError) as error:
-                self.skipped.append((file, one_line(error)))
+                self.skipped.append(SkippedFile(str(file), one_line(error)))
             self.done += 1
             if self.progress:
-                self.progress("cropping", self.done, self.total)
+                self.progress("cropping", self.done, total)
 
-    def add(self, label: Label, shots: Iterable[Shot], cropped: bool, known_class: str | None = None) -> None:
-        """Crop one label's shots and store them. Its class is the one given, stored, or seen in most of the first."""
-        class_name = self.class_name or self.classes.get(label.name or "") or known_class
-        seen = self._seen(label, shots, cropped)
-        if not cropped and class_name not in COCO and label.name is not None:
-            first = list(islice(seen, _CLASS_VOTERS))
-            detections = [each.found for each in first if each.found is not None]
-            class_name = subjects.usual_class(detections, [each.image.size for each in first])
-            seen = chain(first, seen)
-        ready = self._crops(label, seen, class_name)
-        while batch := list(islice(ready, _SAVED_TOGETHER)):
-            self._store(label, class_name, batch)
+    def add(self, label: Label, pictures: Iterable[Picture], track_class: str | None = None) -> None:
+        """Crop one label's pictures and store them. Its class is given, stored, or seen in most of the first."""
+        class_name = self.class_name or self.classes.get(label.name or "") or track_class
+        detected = self._detected(label, pictures)
+        if not self.cropped and class_name not in COCO and label.name is not None:
+            first = list(islice(detected, _CLASS_VOTERS))
+            class_name = subjects.usual_class([found for *_, found in first], [image.size for _, image, _ in first])
+            detected = chain(first, detected)
+        ready = self._crops(label, detected, class_name)
+        while batch := list(islice(ready, SAVED_TOGETHER)):
+            with open_gallery(self.path, create=True) as database:
+                if label.negative:
+                    database.overrule(str(label.name), {picture.origin for picture, _ in batch})
+                elif label.name is not None:
+                    database.add_individual(label.name, class_name)
+                stored = sum(database.add_photo(*label, each.source, each.origin, jpeg) for each, jpeg in batch)
+                self.classes = database.individuals()
+            self.added[label] += stored
+            self.already += len(batch) - stored
 
-    def result(self) -> dict[str, Any]:
-        if not self.added and not self.already:
-            source, reason = self.skipped[0] if self.skipped else ("the folder", "it holds no photos")
-            more = f" ({len(self.skipped) - 1} more were skipped)" if len(self.skipped) > 1 else ""
-            raise InputError(f"nothing was enrolled. {source}: {reason}{more}")
-        added = [
-            {
-                "name": label.name,
-                "negative": label.negative,
-                "class": self.classes.get(label.name or ""),
-                "photos": count,
-            }
-            for label, count in self.added.items()
-        ]
-        skipped = [{"path": str(source), "reason": reason} for source, reason in self.skipped]
-        return {"gallery": str(self.path), "added": added, "already": self.already, "skipped": skipped}
-
-    def _seen(self, label: Label, shots: Iterable[Shot], cropped: bool) -> Iterator[_Seen]:
-        for shot in shots:
-            if any(photo[1:3] == label for photo in self.enrolled[shot.origin]):
+    def _detected(self, label: Label, pictures: Iterable[Picture]) -> Iterator[_Detected]:
+        for picture in pictures:
+            if any(photo.label == label for photo in self.enrolled[picture.origin]):
                 self.already += 1
                 continue
             try:
-                image = shot.read()
+                image = picture.read()
             except InputError as error:
-                self.skipped.append((shot.source, str(error)))
+                self.skipped.append(SkippedFile(picture.source, str(error)))
             else:
-                yield _Seen(shot, image, None if cropped else load_detector()(image))
+                yield picture, image, subjects.NO_DETECTIONS if self.cropped else load_detector()(image)
 
-    def _crops(self, label: Label, seen: Iterable[_Seen], class_name: str | None) -> Iterator[tuple[Shot, bytes]]:
-        for shot, image, found in seen:
+    def _crops(self, label: Label, detected: Iterable[_Detected], class_name: str | None) -> Iterator[_Crop]:
+        for picture, image, found in detected:
             try:
-                self._check_conflict(label, shot, class_name)
-                crop = image if found is None else crops.cut(image, self._subject(label, found, class_name))
-                if flaw := crops.flaw(crop):
-                    raise InputError(f"its subject is {flaw}; use a closer, sharper photo")
+                self._check_conflict(label, picture, class_name)
+                crop = image if self.cropped else crops.cut(image, self._subject(label, found, class_name))
+                refuse((flaw := crops.flaw(crop), f"its subject is {flaw}; use a closer, sharper photo"))
             except InputError as error:
-                self.skipped.append((shot.source, str(error)))
+                self.skipped.append(SkippedFile(picture.source, str(error)))
             else:
-                self.enrolled[shot.origin].append(Photo(0, *label, shot.source, shot.origin, ""))
-                yield shot, encode_crop(crop)
+                self.enrolled[picture.origin].append(Photo(0, *label, picture.source, picture.origin, ""))
+                yield picture, encode_crop(crop)
 
     def _subject(self, label: Label, found: Array, class_name: str | None) -> Array:
-        if class_name is None and label.name is not None:
-            raise InputError(f"the detector found no subject that these photos share; {_UNKNOWN_SPECIES}")
         classes = [class_name] if class_name else list(self.classes.values()) or [None]
-        own = subjects.candidates(found, [subjects.kind_of(each) for each in classes])
-        if not len(own):
-            raise InputError(f"no {class_name or 'subject'} was found in it; crop it yourself and add --cropped")
-        if subjects.is_ambiguous(own):
-            raise InputError(f"it shows more than one {class_name or 'subject'}; crop it to the right one")
+        own, subject = subjects.candidates(found, [subjects.kind_of(each) for each in classes]), class_name or "subject"
+        unshared = f"the detector found no subject that these photos share; {_UNKNOWN_SPECIES}"
+        refuse(
+            (label.name and not class_name, unshared),
+            (not len(own), f"no {subject} was found in it; crop it yourself and add --cropped"),
+            (subjects.is_ambiguous(own), f"it shows more than one {subject}; crop it to the right one"),
+        )
         return own[0, :4]
 
-    def _check_conflict(self, label: Label, shot: Shot, class_name: str | None) -> None:
+    def _check_conflict(self, label: Label, picture: Picture, class_name: str | None) -> None:
         """One photo may show a cat and its owner, but its one cat is not two cats."""
-        for photo in self.enrolled[shot.origin]:
+        for photo in self.enrolled[picture.origin]:
             kinds = {subjects.kind_of(class_name), subjects.kind_of(self.classes.get(photo.name or ""))}
             is_rival = not photo.negative and not label.negative and len(kinds - {None}) < 2
             if is_rival or (photo.negative and photo.name == label.name):
                 how = f"run `keepsight gallery remove GALLERY --photo {photo.id}`" if photo.id else "delete one copy"
-                raise InputError(f"it is enrolled as {Label(*photo[1:3])}; if that is wrong, {how}")
-
-    def _store(self, label: Label, class_name: str | None, batch: list[tuple[Shot, bytes]]) -> None:
-        with open_gallery(self.path, create=True) as gallery:
-            if label.negative:  # it overrules an earlier enrolment of the same photo as that individual
-                origins = {shot.origin for shot, _ in batch}
-                gallery.remove_photos(
-                    p.id for p in gallery.photos() if p.origin in origins and p[1:3] == (label.name, 0)
-                )
-                if label.name not in gallery.individuals():
-                    raise InputError(f"that would leave {label.name} no photo: use `keepsight gallery remove` instead")
-            elif label.name is not None:
-                gallery.add_individual(label.name, class_name)
-            for shot, jpeg in batch:
-                stored = gallery.add_photo(*label, shot.source, shot.origin, jpeg)
-                self.added[label] += stored
-                self.already += not stored
-            self.classes = gallery.individuals()
+                raise InputError(f"it is enrolled as {photo.label}; if that is wrong, {how}")
 
 
 def _checked_class(given: str, cropped: bool) -> str:

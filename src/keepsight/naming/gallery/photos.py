@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -11,6 +12,7 @@ import PIL.ImageOps
 import pillow_heif
 
 from keepsight.errors import InputError
+from keepsight.naming.crops import shrunk
 from keepsight.types import Image
 
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp", ".bmp", ".tif", ".tiff", ".ppm"}
@@ -45,20 +47,16 @@ def _bgr(photo: PIL.Image.Image) -> Image:
     return cv2.cvtColor(np.asarray(photo.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 
-def encode_crop(crop: Image, longest: int = CROP_SIDE) -> bytes:
-    """A BGR crop as a JPEG with no metadata, shrunk until neither side is above `longest`."""
-    if (scale := longest / max(crop.shape[:2])) < 1:
-        size = (max(1, round(crop.shape[1] * scale)), max(1, round(crop.shape[0] * scale)))
-        crop = cv2.resize(crop, size, interpolation=cv2.INTER_AREA)
-    return cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
+def encode_crop(crop: Image) -> bytes:
+    """A BGR crop as a JPEG with no metadata, shrunk until neither side is above CROP_SIDE."""
+    small = shrunk(crop, CROP_SIDE / max(crop.shape[:2]))
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes()
 
 
 def decode_crop(jpeg: bytes) -> Image:
     """The BGR crop that `encode_crop` stored."""
-    try:
-        with PIL.Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as crop:
-            if max(crop.size) <= CROP_SIDE:
-                return _bgr(crop)
-    except (OSError, ValueError, TypeError, PIL.Image.DecompressionBombError):
-        pass
+    damage = (OSError, ValueError, TypeError, PIL.Image.DecompressionBombError)
+    with suppress(*damage), PIL.Image.open(io.BytesIO(jpeg), formats=["JPEG"]) as crop:
+        if max(crop.size) <= CROP_SIDE:
+            return _bgr(crop)
     raise InputError("a crop in the gallery is damaged: restore the gallery from a copy, or enrol the photos again")

@@ -6,12 +6,12 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple
 
 from keepsight.errors import InputError, unknown_choice
-from keepsight.types import Array
+
+if TYPE_CHECKING:
+    from keepsight.types import Array
 
 FORMAT_VERSION = 1
 NAME_LENGTH = 100
@@ -33,9 +33,23 @@ _TABLES = {
 }
 
 
-class Photo(NamedTuple):
-    """A crop of `name`; if `negative`, of somebody who is not `name`; with no name, of a known stranger."""
+class Label(NamedTuple):
+    """`name`; if `negative`, anybody but `name`; with no name, known strangers."""
 
+    name: str | None = None
+    negative: bool = False
+
+    @classmethod
+    def of(cls, name: str, spellings: dict[str, str], negative: bool = False) -> "Label":
+        """`spellings` maps folded names to their first spelling, so that tom and Tom are one individual."""
+        folded = (clean := clean_name(name)).casefold()
+        return cls() if folded in STRANGERS and not negative else cls(spellings.setdefault(folded, clean), negative)
+
+    def __str__(self) -> str:
+        return "known strangers" if self.name is None else f"not {self.name}" if self.negative else self.name
+
+
+class Photo(NamedTuple):
     id: int
     name: str | None
     negative: bool
@@ -45,6 +59,10 @@ class Photo(NamedTuple):
     """A digest of the file or frame that it came from, so that nothing is enrolled twice."""
     digest: str
     """Of the crop."""
+
+    @property
+    def label(self) -> Label:
+        return Label(self.name, self.negative)
 
 
 def clean_name(name: str) -> str:
@@ -56,7 +74,7 @@ def clean_name(name: str) -> str:
 
 
 @contextmanager
-def open_gallery(path: Path, *, write: bool = False, create: bool = False) -> Iterator["Gallery"]:
+def open_gallery(path: Path, *, write: bool = False, create: bool = False) -> Iterator["Database"]:
     """The gallery inside one transaction, which is kept only if the block ends without an error."""
     if path.is_dir():
         raise InputError(f"{path} is a folder: name the gallery file first, as in `gallery add cats.gallery photos/`")
@@ -69,7 +87,7 @@ def open_gallery(path: Path, *, write: bool = False, create: bool = False) -> It
             database.executescript("PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
             database.execute("BEGIN IMMEDIATE" if write or create else "BEGIN")
             _check_format(database, path, create)
-            yield Gallery(database)
+            yield Database(database)
             database.execute("COMMIT")
     except sqlite3.OperationalError as error:
         raise InputError(f"cannot use {path} ({error}): check its permissions, the disk, and other writers") from error
@@ -92,7 +110,7 @@ def _check_format(database: sqlite3.Connection, path: Path, create: bool) -> Non
         raise InputError(f"{path} is not a gallery: check the path, or make one with `keepsight gallery add`")
 
 
-class Gallery:
+class Database:
     """An open gallery; see `open_gallery`."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
@@ -106,16 +124,18 @@ class Gallery:
         rows = self._run("SELECT id, name, negative, source, origin, digest FROM photos ORDER BY id")
         return [Photo(photo, name, bool(negative), *texts) for photo, name, negative, *texts in rows]
 
+    def photos_of(self, name: str) -> list[Photo]:
+        """Those of an individual, with the ones that are not of it, or those of "strangers"."""
+        wanted = None if name.casefold() in STRANGERS else self.spelling(name)
+        return [photo for photo in self.photos() if photo.name == wanted]
+
     def crop(self, photo: int) -> bytes:
         return (self._run("SELECT jpeg FROM crops WHERE photo = ?", (photo,)).fetchone() or [b""])[0]
 
-    def embeddings(self, model: str) -> dict[int, Array]:
-        """The embeddings that the model with this fingerprint made, by photo id: a row for each view."""
+    def embeddings(self, model: str) -> dict[int, tuple[int, bytes]]:
+        """What the model with this fingerprint made, by photo id: how many views, and their float32 rows."""
         rows = self._run(f"SELECT photo, views, vectors FROM embeddings WHERE model = ? AND {_WHOLE}", (model,))
-        return {photo: np.frombuffer(vectors, "<f4").reshape(views, -1) for photo, views, vectors in rows}
-
-    def embedded(self, model: str) -> set[int]:
-        return {photo for (photo,) in self._run(f"SELECT photo FROM embeddings WHERE model = ? AND {_WHOLE}", (model,))}
+        return {photo: (views, vectors) for photo, views, vectors in rows}
 
     def models(self) -> list[str]:
         return [model for (model,) in self._run("SELECT DISTINCT model FROM embeddings ORDER BY model")]
@@ -129,10 +149,8 @@ class Gallery:
 
     def add_individual(self, name: str, class_name: str | None) -> None:
         """Enrol a name. One that is there already keeps its class unless another is given."""
-        self._run(
-            "INSERT INTO individuals VALUES (?, ?) ON CONFLICT DO UPDATE SET class = coalesce(excluded.class, class)",
-            (name, class_name),
-        )
+        keep = "ON CONFLICT DO UPDATE SET class = coalesce(excluded.class, class)"
+        self._run(f"INSERT INTO individuals VALUES (?, ?) {keep}", (name, class_name))
 
     def add_photo(self, name: str | None, negative: bool, source: str, origin: str, jpeg: bytes) -> bool:
         """Store a crop, unless another writer just has."""
@@ -144,7 +162,7 @@ class Gallery:
         self._run("INSERT INTO crops VALUES (?, ?)", (photo, jpeg))
         return True
 
-    def add_embeddings(self, model: str, vectors: Mapping[int, Array]) -> None:
+    def add_embeddings(self, model: str, vectors: Mapping[int, "Array"]) -> None:
         """Store embeddings by photo id, passing over photos that another writer has removed."""
         for photo, views in vectors.items():
             row = (model, len(views), views.astype("<f4").tobytes(), photo)
@@ -158,10 +176,13 @@ class Gallery:
         self._run("UPDATE OR IGNORE photos SET name = ? WHERE name = ?", (into, old))
         own = "SELECT origin FROM photos WHERE name = :name AND NOT negative"
         self._run(f"DELETE FROM photos WHERE name = :name AND negative AND origin IN ({own})", {"name": into})
-        self.remove(old)
+        self._run("DELETE FROM individuals WHERE name = ?", (old,))
 
-    def remove(self, name: str) -> None:
-        self._run("DELETE FROM individuals WHERE name = ?", (name,))
+    def overrule(self, name: str, origins: set[str]) -> None:
+        """Remove the photos from these origins that were enrolled as an individual, who must keep some."""
+        self.remove_photos(each.id for each in self.photos() if each.origin in origins and each.label == (name, False))
+        if name not in self.individuals():
+            raise InputError(f"that would leave {name} no photo: use `keepsight gallery remove` instead")
 
     def remove_photos(self, photos: Iterable[int]) -> None:
         """Remove photos, and any individual who is left without one."""

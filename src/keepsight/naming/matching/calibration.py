@@ -1,13 +1,17 @@
 """From cosines to a score that means the same for any species and model, with no threshold to set.
 
 A crop has a *distance* to each individual, and each individual a *reach*. At the reach the score is CANDIDATE.
+The reach starts from a *prior*, until the gallery has enough individuals to tell.
 """
 
 import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.naming.matching.neighbours import SHORTLIST
+from keepsight.naming.embedding import colours
+from keepsight.naming.matching.neighbours import SHORTLIST, Entry
 from keepsight.naming.tracks.fusion import CANDIDATE
 from keepsight.types import Array
 
@@ -19,6 +23,48 @@ _NEAR_COPY = 0.93
 _SUBSPACE_WEIGHT = 0.8
 _CLEAR_LEAD = 1.05
 _STEEPNESS = 4.0
+_ENOUGH_INDIVIDUALS = 5
+_CAT_COSINE = 0.2
+
+
+class Prior(NamedTuple):
+    """How many of an embedding's values are compared, and by what each individual's prior reach is multiplied."""
+
+    width: int | None = None
+    scales: Array | float = 1.0
+
+
+PriorOf = Callable[[Hashable, Sequence[Sequence[Entry]]], Prior]
+"""From a kind, and the photos of each of its individuals."""
+
+
+def default_model_prior(cat: Callable[[], Array], kind: Hashable, individuals: Sequence[Sequence[Entry]]) -> Prior:
+    """The prior reach was measured on cats, which are easy to tell apart. Other subjects start with less of it.
+
+    `cat` gives the embedding of some cat, to recognise those that were enrolled without a class.
+    """
+    share = min(1.0, len(individuals) / _ENOUGH_INDIVIDUALS)
+    if kind == "person":
+        return Prior(None, 0.58 * share**0.15)
+    is_cat: Array | bool = kind == "cat"
+    if kind is None and share < 1:
+        reference = cat()[: -colours.WIDTH]
+        is_cat = np.array([np.mean(_network_part(own) @ reference) > _CAT_COSINE for own in individuals])
+    return Prior(-colours.WIDTH, np.where(is_cat, 1.0, share**0.6))
+
+
+def own_model_prior(nothing: Array, kind: Hashable, individuals: Sequence[Sequence[Entry]]) -> Prior:
+    """For a model that the user brings, from its embeddings of pictures of `nothing`.
+
+    The more those resemble the gallery, the more the model crowds everything together. The prior gives way to the
+    gallery's own gap as there are more individuals to measure that on.
+    """
+    unrelated = np.mean([(_network_part(own) @ nothing[:, : -colours.WIDTH].T).mean() for own in individuals])
+    return Prior(-colours.WIDTH, float(1 - np.clip(unrelated, 0, 0.99)) ** 2 * math.sqrt(len(individuals)))
+
+
+def _network_part(entries: Sequence[Entry]) -> Array:
+    return np.array([entry.views[0, : -colours.WIDTH] for entry in entries[:16]])
 
 
 def distances(cosines: Array, prototypes: Array) -> Array:

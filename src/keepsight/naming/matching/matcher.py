@@ -1,13 +1,12 @@
 """Scoring a crop's embedding against the individuals of a gallery."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from keepsight.naming.matching import calibration
+from keepsight.naming.matching.calibration import Prior, PriorOf
 from keepsight.naming.matching.neighbours import SHORTLIST, Entry, Neighbours, Whitening
-from keepsight.naming.matching.priors import Prior, PriorOf
 from keepsight.naming.tracks.fusion import Match
 from keepsight.types import Array
 from keepsight.vectors import unit
@@ -16,15 +15,15 @@ _GAP_PHOTOS = 128
 _BATCH = 64
 
 
-class Peers:
+class KindMatcher:
     """Individuals of one kind, who compete for a crop, with the photos that count against them."""
 
-    def __init__(self, names: Sequence[str], entries: Iterable[Entry], kind: Hashable, prior_of: PriorOf) -> None:
+    def __init__(self, names: Sequence[str], entries: Iterable[Entry], kind: Hashable, prior_of: PriorOf | None):
         pools: dict[tuple[str | None, bool], list[Entry]] = {(name, False): [] for name in names}
         for entry in entries:
             if entry.name is None or (entry.name, False) in pools:
                 pools.setdefault((entry.name, entry.negative), []).append(entry)
-        self.width, scales = prior_of(kind, list(pools.values())[: len(names)])
+        self.width, scales = prior_of(kind, list(pools.values())[: len(names)]) if prior_of else Prior()
         pools = {key: [e._replace(views=self.compared(e.views)) for e in pool] for key, pool in pools.items()}
         own = list(pools.values())[: len(names)]
         place = {key: index for index, key in enumerate(pools)}
@@ -86,25 +85,20 @@ class Matcher:
     `kinds` gives each name's kind, such as its class; a crop is matched only within its own. None matches any kind.
     """
 
-    def __init__(
-        self,
-        kinds: Mapping[str, Hashable],
-        entries: Sequence[Entry],
-        prior_of: PriorOf = lambda *_: Prior(),
-    ) -> None:
-        self.names = list(kinds)
-        members = defaultdict(list)
+    def __init__(self, kinds: Mapping[str, Hashable], entries: Sequence[Entry], prior_of: PriorOf | None = None):
+        self.kinds, self.names = kinds, list(kinds)
+        members: dict[Hashable, list[int]] = {}
         for index, kind in enumerate(kinds.values()):
-            members[kind].append(index)
+            members.setdefault(kind, []).append(index)
         self._groups = {
-            kind: (np.array(indices), Peers([self.names[i] for i in indices], entries, kind, prior_of))
+            kind: (np.array(indices), KindMatcher([self.names[i] for i in indices], entries, kind, prior_of))
             for kind, indices in members.items()
         }
 
     @property
     def gap(self) -> float | None:
         """The usual 1 - cosine between two individuals, in the kind where that is least."""
-        return min((peers.gap for _, peers in self._groups.values() if peers.gap is not None), default=None)
+        return min((group.gap for _, group in self._groups.values() if group.gap is not None), default=None)
 
     def knows(self, kind: Hashable) -> bool:
         """Whether a crop of this kind could be anybody in the gallery."""
@@ -113,19 +107,19 @@ class Matcher:
     def scores(self, embeddings: Array, kinds: Sequence[Hashable], without: Sequence[int] | None = None) -> Array:
         """Crops x names, from 0 to 1. `without` gives for each crop a gallery photo to leave out."""
         result = np.zeros((len(embeddings), len(self.names)), np.float32)
-        for kind, (indices, peers) in self._groups.items():
+        for kind, (indices, group) in self._groups.items():
             rows = [row for row, each in enumerate(kinds) if kind is None or each in (None, kind)]
             for batch in (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)):
-                for row, query, cosines in zip(batch, *peers.cosines(embeddings[batch]), strict=True):
+                for row, query, cosines in zip(batch, *group.cosines(embeddings[batch]), strict=True):
                     if without is not None:
-                        cosines[peers.neighbours.photos == without[row]] = -np.inf
-                    result[row, indices] = peers.scores(query, cosines)
+                        cosines[group.neighbours.photos == without[row]] = -np.inf
+                    result[row, indices] = group.scores(query, cosines)
         return result
 
     def appearance(self, embedding: Array, kind: Hashable) -> Array:
         """An embedding without the values that are not compared for its kind, for telling whether a body changed."""
-        peers = self._groups.get(kind, next(iter(self._groups.values())))[1]
-        part = peers.compared(embedding)
+        group = self._groups.get(kind, next(iter(self._groups.values())))[1]
+        part = group.compared(embedding)
         return np.pad(part, (0, len(embedding) - len(part)))
 
     def nearest(self, scores: Array) -> Match:
@@ -136,9 +130,9 @@ class Matcher:
     def nearest_photos(self, embedding: Array, kind: Hashable, count: int) -> list[tuple[int, float]]:
         """The gallery photos most like a crop, with their cosines, nearest first."""
         found: dict[int, float] = {}
-        for each, (_, peers) in self._groups.items():
+        for each, (_, group) in self._groups.items():
             if each is None or kind in (None, each):
-                cosines = peers.cosines(embedding)[1]
+                cosines = group.cosines(embedding)[1]
                 for row in np.argsort(-cosines)[: 8 * count]:
-                    found.setdefault(int(peers.neighbours.photos[row]), float(cosines[row]))
+                    found.setdefault(int(group.neighbours.photos[row]), float(cosines[row]))
         return sorted(found.items(), key=lambda item: -item[1])[:count]

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from keepsight.naming.tracks.suspicion import Suspicion
+from keepsight.naming.tracks.changes import ChangeDetector
 from keepsight.types import Array
 
 log = logging.getLogger(__name__)
@@ -79,15 +79,13 @@ class TrackState:
         self.committed = UNKNOWN
         self.state = State.Unknown
         self.last_embedding: Array | None = None
-        self.last_match_time = -math.inf
-        self.surprise_time = -math.inf
-        self.retry_time = -math.inf
+        self.last_match_time = self.surprise_time = self.retry_time = -math.inf
         self.urgent = False
-        self.suspicion = Suspicion()
+        self.changes = ChangeDetector()
 
     def should_match(self, time: float) -> bool:
         """Whether a match is due at `time`, in seconds. A clock that was set back makes one due."""
-        wait = PROMPT if self.urgent or self.suspicion.raised else self.state.value
+        wait = PROMPT if self.urgent or self.changes.raised else self.state.value
         return not 0 <= time - self.last_match_time < wait - 1e-3
 
     def wants_evidence(self, time: float) -> bool:
@@ -97,7 +95,7 @@ class TrackState:
         """
         age = self.last_match_time - self.surprise_time if self.votes else 0.0
         wait = min(max(self.state.value, _BACK_OFF * age), max(State.Candidate.value, age), State.Locked.value)
-        if self.suspicion.raised or (self.urgent and age < _YOUNG_SECONDS):
+        if self.changes.raised or (self.urgent and age < _YOUNG_SECONDS):
             wait = State.Unknown.value
         return not 0 <= time - self.last_match_time < wait - 1e-3
 
@@ -148,19 +146,11 @@ class TrackStates:
 
     def ensure(self, track_id: int) -> TrackState:
         """The state of a track, created if it is new, and marked as the most recently used."""
-        if track_id in self.tracks:
-            self.tracks.move_to_end(track_id)
-            return self.tracks[track_id]
-        if len(self.tracks) >= self.max_tracks:
-            evicted, _ = self.tracks.popitem(last=False)
-            log.debug("Track %d evicted (LRU, max_tracks=%d)", evicted, self.max_tracks)
-        self.tracks[track_id] = TrackState(track_id, self.vote_window)
-        log.debug(
-            "Track %d created (vote_window=%d, tracked=%d/%d)",
-            *(track_id, self.vote_window, len(self.tracks), self.max_tracks),
-        )
+        if track_id not in self.tracks:
+            if len(self.tracks) >= self.max_tracks:
+                log.debug("Track %d evicted (LRU, max_tracks=%d)", self.tracks.popitem(last=False)[0], self.max_tracks)
+            self.tracks[track_id] = TrackState(track_id, self.vote_window)
+            facts = (track_id, self.vote_window, len(self.tracks), self.max_tracks)
+            log.debug("Track %d created (vote_window=%d, tracked=%d/%d)", *facts)
+        self.tracks.move_to_end(track_id)
         return self.tracks[track_id]
-
-    def update_track(self, track_id: int, embedding: Array, now: Match, time: float) -> None:
-        """Record a vote for a track."""
-        self.ensure(track_id).record_match(embedding, now, time)

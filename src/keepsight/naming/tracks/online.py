@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from keepsight.naming import crops
 from keepsight.naming.matching.matcher import Matcher
+from keepsight.naming.tracks.changes import signatures
 from keepsight.naming.tracks.fusion import PROMPT, TrackState, TrackStates
-from keepsight.naming.tracks.suspicion import GLANCE_SIDE, Glance, overlaps
 from keepsight.types import Array, Image
-from keepsight.video.frame import Frame, fit
+from keepsight.video.frame import Frame
 
 _MOST_COMPARED = 2000
 
@@ -26,22 +26,16 @@ class Sample(NamedTuple):
     suspect: bool
 
 
-def glancer(frame: Frame) -> Callable[[Array], Glance | None]:
-    """A function from a box on this frame to its glance."""
-    small = frame.scaled(fit(frame.size, GLANCE_SIDE))
-    return lambda box: Glance.of(small, box * (small.shape[1] / frame.size[0]))
-
-
 class Namer:
     """Fills in the names of each frame's rows. If `hindsight` will revise them, fewer matches do."""
 
-    def __init__(self, matcher: Matcher, embed: Embed, vote_window: int = 5, hindsight: bool = False) -> None:
+    def __init__(self, matcher: Matcher, embed: Embed, hindsight: bool = False) -> None:
         self.matcher, self.embed = matcher, embed
-        self.states = TrackStates(vote_window)
+        self.states = TrackStates()
         self._is_due = TrackState.wants_evidence if hindsight else TrackState.should_match
         self._index = {name: index for index, name in enumerate(matcher.names)}
         self._step = 0
-        self._glance_time = -math.inf
+        self._compared_time = -math.inf
 
     def update(self, frame: Frame, rows: Array, kinds: Sequence[Hashable], cut: bool = False) -> list[Sample]:
         """Set `name` and `name_score` in place, given each row's kind. Returns the matches made on this frame."""
@@ -50,13 +44,16 @@ class Namer:
         if cut:
             for state in self.states.tracks.values():
                 state.forget()
-        tracks = {
-            row: self.states.ensure(track_id)
-            for row, track_id in enumerate(rows["id"].tolist())
-            if self.matcher.knows(kinds[row])
-        }
-        due = self._plan(frame, rows, tracks) if tracks else {}
-        samples = self._match(due, frame.time, rows, kinds, tracks) if due else []
+        ids = enumerate(rows["id"].tolist())
+        tracks = {row: self.states.ensure(track) for row, track in ids if self.matcher.knows(kinds[row])}
+        samples = []
+        if due := self._plan(frame, rows, tracks) if tracks else {}:
+            embeddings = self.embed(list(due.values()))
+            all_scores = self.matcher.scores(embeddings, [kinds[row] for row in due])
+            for row, embedding, scores in zip(due, embeddings, all_scores, strict=True):
+                state, appearance = tracks[row], self.matcher.appearance(embedding, kinds[row])
+                state.record_match(appearance, state.vote_for(self.matcher.nearest(scores)), frame.time)
+                samples.append(Sample(rows["box"][row], appearance, scores, state.changes.clear()))
         self._commit(rows, tracks)
         return samples
 
@@ -65,10 +62,10 @@ class Namer:
         observed, boxes = rows["observed"].tolist(), rows["box"]
         detector_ran = any(observed)
         for row, state in tracks.items():
-            state.suspicion.seen(self._step, observed[row], detector_ran)
-        if not 0 <= frame.time - self._glance_time < PROMPT - 1e-3:
-            self._glance_time = frame.time
-            self._glance(frame, boxes, tracks)
+            state.changes.seen(self._step, observed[row], detector_ran)
+        if not 0 <= frame.time - self._compared_time < PROMPT - 1e-3:
+            self._compared_time = frame.time
+            self._look_for_changes(frame, boxes, tracks)
         due = {}
         for row, state in tracks.items():
             if not self._is_due(state, frame.time) or frame.time < state.retry_time <= frame.time + PROMPT:
@@ -80,25 +77,11 @@ class Namer:
                 state.retry_time = frame.time + PROMPT - 1e-3
         return due
 
-    def _glance(self, frame: Frame, boxes: Array, tracks: dict[int, TrackState]) -> None:
-        glance = glancer(frame)
-        shares = overlaps(boxes).tolist() if len(boxes) <= _MOST_COMPARED else [0.0] * len(boxes)
-        for row, state in tracks.items():
-            state.suspicion.overlapped(shares[row])
-            state.suspicion.glanced(glance(boxes[row]))
-
-    def _match(
-        self, due: dict[int, Image], time: float, rows: Array, kinds: Sequence[Hashable], tracks: dict[int, TrackState]
-    ) -> list[Sample]:
-        embeddings = self.embed(list(due.values()))
-        all_scores = self.matcher.scores(embeddings, [kinds[row] for row in due])
-        samples = []
-        for row, embedding, scores in zip(due, embeddings, all_scores, strict=True):
-            state = tracks[row]
-            appearance = self.matcher.appearance(embedding, kinds[row])
-            state.record_match(appearance, state.vote_for(self.matcher.nearest(scores)), time)
-            samples.append(Sample(rows["box"][row], appearance, scores, state.suspicion.clear()))
-        return samples
+    def _look_for_changes(self, frame: Frame, boxes: Array, tracks: dict[int, TrackState]) -> None:
+        shares = crops.overlaps(boxes).tolist() if len(boxes) <= _MOST_COMPARED else [0.0] * len(boxes)
+        for (row, state), signature in zip(tracks.items(), signatures(frame, boxes[list(tracks)]), strict=True):
+            state.changes.overlapped(shares[row])
+            state.changes.compare(signature)
 
     def _commit(self, rows: Array, tracks: dict[int, TrackState]) -> None:
         """Give each name to the one track with the best claim. Of two claims, the older is checked again at once."""

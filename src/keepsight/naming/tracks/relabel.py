@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from keepsight.naming.tracks.hindsight import Chunks, Piece
+from keepsight.naming.tracks.hindsight import Chunks, Segment
 from keepsight.types import Array
 
 _RIVAL_FRAMES, _RIVAL_DOUBT = 15, 1.3
 
 
-def relabel(chunks: Chunks, pieces: Mapping[int, list[Piece]]) -> Iterator[Array]:
+def relabel(chunks: Chunks, segments: Mapping[int, list[Segment]]) -> Iterator[Array]:
     """The rows with their names, and with ids that count from 1 in order of appearance."""
-    table = _Table(pieces)
+    table = _Table(segments)
     for (loser, winner), frames in table.all_clashes(chunks, table.names_of).items():
         if frames >= _RIVAL_FRAMES and 1 - table.scores[loser] >= _RIVAL_DOUBT * (1 - table.scores[winner]):
             table.names[loser] = -1  # seen beside the real one, so a look-alike all along
@@ -41,22 +41,22 @@ def relabel(chunks: Chunks, pieces: Mapping[int, list[Piece]]) -> Iterator[Array
 
 
 class _Table:
-    """All pieces as columns. Place -1 stands for the tracks that were never matched."""
+    """All segments as columns. Place -1 stands for the tracks that were never matched."""
 
-    def __init__(self, pieces: Mapping[int, list[Piece]]) -> None:
-        flat = [piece for own in pieces.values() for piece in own]
-        starts = np.cumsum([0, *map(len, pieces.values())]).tolist()
+    def __init__(self, segments: Mapping[int, list[Segment]]) -> None:
+        flat = [segment for own in segments.values() for segment in own]
+        starts = np.cumsum([0, *map(len, segments.values())]).tolist()
         self._firsts = {
-            track: (start, np.array([piece.first for piece in own]))
-            for (track, own), start in zip(pieces.items(), starts, strict=False)
+            track: (start, np.array([segment.first for segment in own]))
+            for (track, own), start in zip(segments.items(), starts, strict=False)
         }
-        self._named_from = np.array([*(piece.named_from for piece in flat), 0])
-        self.bodies = [piece.body for piece in flat]
-        self.names = np.array([*(piece.name for piece in flat), -1])
-        self.scores = np.array([*(piece.score for piece in flat), 0.0])
+        self._named_from = np.array([*(segment.named_from for segment in flat), 0])
+        self.bodies = [segment.body for segment in flat]
+        self.names = np.array([*(segment.name for segment in flat), -1])
+        self.scores = np.array([*(segment.score for segment in flat), 0.0])
 
     def places(self, rows: Array) -> Array:
-        """Each row's piece."""
+        """Each row's segment."""
         places, ids = np.full(len(rows), -1), np.ascontiguousarray(rows["id"])
         for track in self._firsts.keys() & np.unique(ids).tolist():
             (start, firsts), own = self._firsts[track], ids == track
@@ -75,7 +75,7 @@ class _Table:
         return order[repeats], order[leaders[repeats]]
 
     def all_clashes(self, chunks: Chunks, names: Callable[[Array, Array], Array]) -> Counter[tuple[int, int]]:
-        """On how many frames each piece loses a name to each other one."""
+        """On how many frames each segment loses a name to each other one."""
         frames: Counter[tuple[int, int]] = Counter()
         for rows in chunks():
             places = self.places(rows)

@@ -41,11 +41,9 @@ def find_stretches(matches: Array) -> list[Stretch]:
         return [Stretch(0, len(matches), -1, 0.0)]
     scores = np.column_stack([(matches["scores"] * (matches["names"] == name)).sum(axis=1) for name in candidates])
     labels = _best_path(matches, scores)
-    sure = [(start, stop, labels[start]) for start, stop in _runs(labels) if labels[start] >= 0]
+    runs = [(start, stop, labels[start]) for start, stop in _runs(labels) if labels[start] >= 0]
+    sure = [(start, stop, own) for start, stop, own in runs if _convincing(scores[start:stop, own], matches, start)]
     labels[:] = -1
-    sure = [
-        (start, stop, label) for start, stop, label in sure if _convincing(scores[start:stop, label], matches, start)
-    ]
     for start, stop, label in sure:
         labels[start:stop] = label
     for start, stop, label in sure:

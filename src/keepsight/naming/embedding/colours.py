@@ -29,7 +29,7 @@ _BAND_WEIGHTS = _band_weights()
 _LEVELS = [_soft_bins(np.arange(256), *bins) for bins in _BINS]
 
 
-def clothes(crop: Image) -> Array:
+def histogram(crop: Image) -> Array:
     """A unit vector of WIDTH values: a colour histogram for each of four bands from head to foot."""
     step = max(1, min(crop.shape[:2]) // (4 * _COLUMNS))
     small = cv2.resize(crop[::step, ::step], (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA)

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from keepsight.naming import crops
+from keepsight.naming.tracks.changes import Signature, is_jump, signatures
 from keepsight.naming.tracks.hindsight import Window
-from keepsight.naming.tracks.online import Embed, glancer
-from keepsight.naming.tracks.suspicion import Glance, is_jump
+from keepsight.naming.tracks.online import Embed
 from keepsight.types import Array, Image
 from keepsight.vectors import unit
 from keepsight.video.frame import Frame
@@ -16,41 +16,40 @@ _MOST_CROPS, _LEAST_STRIDE = 8, 5
 _CLEARLY_NEARER = 0.6
 
 
-def pin_changes(
+def locate_changes(
     windows: Sequence[Window], frames: Iterable[tuple[Frame, Array]], embed: Embed
 ) -> dict[Window, tuple[int, int]]:
     """For each window, the old body's last frame and the new one's first, from the frames with their rows."""
     waiting = sorted(windows, key=lambda window: -window.before)
     searches: list[_Search] = []
-    pinned: dict[Window, tuple[int, int]] = {}
+    located: dict[Window, tuple[int, int]] = {}
     for frame, rows in frames:
         while waiting and waiting[-1].before <= frame.number:
             searches.append(_Search(waiting.pop()))
-        glance = glancer(frame) if searches else None
         for search in searches:
-            if glance and len(boxes := rows["box"][rows["id"] == search.window.track]):
-                search.add(frame, boxes[0], glance(boxes[0]))
-        pinned |= {each.window: each.finish(embed) for each in searches if each.window.after <= frame.number}
-        searches = [each for each in searches if each.window not in pinned]
+            if len(boxes := rows["box"][rows["id"] == search.window.track]):
+                search.add(frame, boxes[0], next(signatures(frame, boxes)))
+        located |= {each.window: each.finish(embed) for each in searches if each.window.after <= frame.number}
+        searches = [each for each in searches if each.window not in located]
         if not searches and not waiting:
             break
-    return pinned
+    return located
 
 
 class _Search:
     def __init__(self, window: Window) -> None:
         self.window = window
         self._stride = max(_LEAST_STRIDE, (window.after - window.before) // _MOST_CROPS)
-        self._last: tuple[int, Glance] | None = None
+        self._last: tuple[int, Signature] | None = None
         self._jumps: list[tuple[float, int, int]] = []
         self._crops: dict[int, Image] = {}
 
-    def add(self, frame: Frame, box: Array, glance: Glance | None) -> None:
-        if glance is None:
+    def add(self, frame: Frame, box: Array, signature: Signature | None) -> None:
+        if signature is None:
             return
         if self._last:
-            self._jumps = sorted([*self._jumps, (glance.jump(self._last[1]), self._last[0], frame.number)])[-2:]
-        self._last = frame.number, glance
+            self._jumps = sorted([*self._jumps, (signature.jump(self._last[1]), self._last[0], frame.number)])[-2:]
+        self._last = frame.number, signature
         is_due = (frame.number - self.window.before) % self._stride == 0 or frame.number == self.window.after
         if is_due and (crop := crops.cut(frame.image, box)).size:
             self._crops[frame.number] = crop.copy()
