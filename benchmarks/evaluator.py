@@ -15,23 +15,8 @@ import time
 from pathlib import Path
 
 RENAMED = {"TP": "CLR_TP", "FP": "CLR_FP", "FN": "CLR_FN"}
-COUNTS = (
-    "TP",
-    "FP",
-    "FN",
-    "IDSW",
-    "Frag",
-    "MT",
-    "PT",
-    "ML",
-    "IDTP",
-    "IDFP",
-    "IDFN",
-    "Dets",
-    "GT_Dets",
-    "IDs",
-    "GT_IDs",
-)
+COUNTS = ("TP", "FP", "FN", "IDSW", "Frag", "MT", "PT", "ML", "IDTP", "IDFP", "IDFN")
+COUNTS += ("Dets", "GT_Dets", "IDs", "GT_IDs")
 SHARES = ("HOTA", "DetA", "AssA", "DetRe", "DetPr", "AssRe", "AssPr", "LocA", "MOTA", "MOTP", "IDF1", "IDP", "IDR")
 
 
@@ -78,7 +63,7 @@ def differences(ours, theirs):
 def make_results(sequences, folder):
     import numpy as np
 
-    from keepsight.detection.stored import read_detections
+    from keepsight.detection.stored import StoredDetections
     from keepsight.tables.tracks import mot_lines
     from keepsight.tracking.online.tracker import Tracker
     from keepsight.types import make_rows
@@ -86,7 +71,7 @@ def make_results(sequences, folder):
 
     folder.mkdir(parents=True)
     for source in find_sources([sequences]):
-        tracker, found = Tracker(fps=source.fps), read_detections(source.detections)
+        tracker, found = Tracker(fps=source.fps), StoredDetections(source.detections)
         rows = [make_rows(tracker.update(found.at(frame)), frame, 0) for frame in range(1, source.length + 1)]
         (folder / f"{source.name}.txt").write_text(mot_lines(np.concatenate(rows)))
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from keepsight.detection import stored as detections
-from keepsight.detection.stored import read_detections
+from keepsight.detection.stored import StoredDetections
 from keepsight.errors import InputError
 
 ROWS = [[10, 20, 40, 60, 0.9, 0], [50, 60, 55, 70, 0.25, 0]]
@@ -12,7 +12,7 @@ ROWS = [[10, 20, 40, 60, 0.9, 0], [50, 60, 55, 70, 0.25, 0]]
 def read(tmp_path):
     def read(text):
         (tmp_path / "det.txt").write_text(text)
-        return read_detections(tmp_path / "det.txt")
+        return StoredDetections(tmp_path / "det.txt")
 
     return read
 
@@ -44,7 +44,7 @@ def test_layouts_give_the_same_detections(read, text):
 def test_classes_by_number_and_by_name(read):
     assert read("1,-1,1,1,9,9,1,2,-1,-1\n1,-1,1,1,9,9,1,0,-1,-1\n").at(1)[:, 5].tolist() == [2, 0]
     named = read("frame,x,y,w,h,label\n1,1,1,9,9,dog\n1,1,1,9,9,cat\n2,1,1,9,9,Dog\n2,1,1,9,9,\n")
-    assert [named.class_names[int(index)] for index in all_rows(named)[:, 5]] == ["dog", "cat", "dog", "object"]
+    assert [named.classes[int(index)] for index in all_rows(named)[:, 5]] == ["dog", "cat", "dog", "object"]
     assert all_rows(named)[:, 4].tolist() == [1] * 4
 
 
@@ -65,7 +65,7 @@ def test_a_file_read_in_blocks_equals_one_read_whole(read, monkeypatch, shuffled
     whole = read(text)
     monkeypatch.setattr(detections, "_BLOCK_CHARACTERS", 10**5)
     blocks = read(text)
-    assert (blocks.class_names, blocks.has_classes) == (whole.class_names, not world)
+    assert (blocks.classes, blocks.has_classes) == (whole.classes, not world)
     assert np.array_equal(all_rows(blocks), all_rows(whole))
     assert np.array_equal(all_rows(blocks)[:, 0] + 1, np.argsort([*frames, *[5] * world], kind="stable"))
     assert all(np.array_equal(blocks.at(frame), rows) for frame, rows in whole)

@@ -99,7 +99,7 @@ def test_classes_of_a_run_by_name(tmp_path):
     write(tmp_path / "run/tracks.csv", [*rows, (1, 0, 2, "dog", "", 0, 0, 9, 9, 1, 0, 1)], header)
     assert evaluate_mot(truth, tmp_path / "run", classes="2,car")["combined"]["HOTA"] == pytest.approx(100)
     assert evaluate_mot(truth, tmp_path / "run")["combined"]["FN"] == 6
-    with pytest.raises(InputError, match="check --classes"):
+    with pytest.raises(InputError, match="check classes"):
         evaluate_mot(truth, tmp_path / "run", classes="9")
 
 

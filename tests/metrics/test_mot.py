@@ -3,6 +3,7 @@ import pytest
 
 from keepsight.metrics.mot import score_tracks
 from keepsight.metrics.overlaps import Trajectories
+from keepsight.metrics.results import Switch
 
 
 def paths(*rows):
@@ -16,7 +17,7 @@ def test_one_gap_worked_by_hand():
     tracks = paths(*[(frame, 7 if frame < 4 else 8, frame) for frame in range(1, 11) if frame != 4])
     score = score_tracks(truth, tracks)
     figures = score.figures()
-    assert score.switches == ((5, 1, 7, 8, "gap", 1),)
+    assert score.switches == (Switch(5, 1, 7, 8, "gap", 1),)
     assert figures["MOTA"] == pytest.approx(80)
     assert figures["Purity"] == pytest.approx(100 * 6 / 9)
     assert figures["IDF1"] == pytest.approx(100 * 12 / 19)
@@ -34,7 +35,7 @@ def test_a_crossing_swaps_two_ids():
 def test_a_new_id_without_a_gap(speed, cause):
     truth = paths(*[(frame, 1, speed * frame) for frame in range(1, 7)])
     tracks = truth._replace(ids=np.array([1, 1, 1, 2, 2, 2]))
-    assert score_tracks(truth, tracks).switches == ((4, 1, 1, 2, cause, 0),)
+    assert score_tracks(truth, tracks).switches == (Switch(4, 1, 1, 2, cause, 0),)
 
 
 def test_nothing_tracked_and_nothing_true():

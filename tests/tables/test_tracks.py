@@ -28,14 +28,14 @@ def test_any_name_comes_back_and_is_no_formula(tmp_path_factory, name):
 @given(st.lists(st.integers(0, 15_000), min_size=1, max_size=8))
 def test_spooled_rows_return_to_their_frames(tmp_path_factory, counts):
     frames = [Frame.from_image(np.zeros((2, 2), np.uint8), number) for number in range(1, len(counts) + 1)]
-    with Spool(tmp_path_factory.mktemp("spool")) as spool:
-        for frame, count in zip(frames, counts, strict=True):
-            rows = np.zeros(count, ROW)
-            rows["frame"] = frame.number
-            spool.append(rows)
-        firsts = [chunk["frame"][0] for chunk in spool.chunks()]
-        assert all(a["frame"][-1] < first for a, first in zip(spool.chunks(), firsts[1:], strict=False))
-        assert [len(rows) for _, rows in with_rows(frames, spool.chunks())] == counts
+    spool = Spool(tmp_path_factory.mktemp("spool"))
+    for frame, count in zip(frames, counts, strict=True):
+        rows = np.zeros(count, ROW)
+        rows["frame"] = frame.number
+        spool.append(rows)
+    firsts = [chunk["frame"][0] for chunk in spool.chunks()]
+    assert all(a["frame"][-1] < first for a, first in zip(spool.chunks(), firsts[1:], strict=False))
+    assert [len(rows) for _, rows in with_rows(frames, spool.chunks())] == counts
 
 
 def test_a_name_typed_in_another_case_is_the_same_individual(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from keepsight.errors import InputError
-from keepsight.runs.run import Run, read_run
+from keepsight.runs.run import BoxesResult, Run, read_run
 from keepsight.tables.box_table import read_box_table
 from keepsight.tables.tracks import Tracks, read_tracks
 from keepsight.types import ROW, Array, Names
@@ -49,11 +49,12 @@ def open_recorded(given: str | Path | Run, fps: float | None = None) -> Recorded
     if fps is not None:
         raise InputError(f"{path} is a run, which has its own times: leave out --fps")
     run = given if isinstance(given, Run) else read_run(path.parent if path.is_file() else path)
-    result, source = run.result, run.info["inputs"].get("source", {}).get("path")
-    size = (result["width"], result["height"]) if result.get("width") and result.get("height") else None
-    frames = max(result.get("frames") or 0, _last_frame(run.tracks))
-    name, period = run.info.get("name", run.folder.name), _period(run.tracks, result.get("fps"))
-    return Recorded(name, run.folder, "", run.tracks, frames, period, size, Path(source) if source else None)
+    source, size, frames = run.info.inputs.get("source"), None, _last_frame(run.tracks)
+    if isinstance(result := run.result, BoxesResult):  # a run that is still going has no result yet
+        size = (result.width, result.height) if result.width and result.height else None
+        frames, fps = max(frames, result.frames), result.fps
+    name, period = run.info.name or run.folder.name, _period(run.tracks, fps)
+    return Recorded(name, run.folder, "", run.tracks, frames, period, size, Path(source.path) if source else None)
 
 
 def _read_file(path: Path, fps: float) -> Tracks:

@@ -2,37 +2,29 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from keepsight.errors import InputError, already_exists
+from keepsight.metrics.folders import OTB, sequence_key
 from keepsight.metrics.follow import Curves, combine, score
 from keepsight.metrics.follow_attributes import read_attributes
-from keepsight.metrics.follow_folders import find_results, find_truth, sequence_key
+from keepsight.metrics.options import FollowScoreOptions
+from keepsight.metrics.results import FollowEvaluation, FollowScores
+from keepsight.options import keywords
 from keepsight.tables.follow_boxes import has_box, read_boxes
 
 _PLOTS = ("precision.png", "success.png", "precision-attributes.png", "success-attributes.png")
 
 
-def evaluate_follow(
-    truth: str | Path,
-    *results: str | Path,
-    published: bool = False,
-    attributes: str | Path | None = None,
-    partial: bool = False,
-    plots: str | Path | None = None,
-    overwrite: bool = False,
-) -> dict[str, Any]:
-    """Score one tracker's results, or compare several on the sequences that all of them have.
-
-    Returns the first one's `combined`, `sequences` and `attributes` figures, as shares from 0 to 1, and the same for
-    each of them under `trackers`. With `plots`, the precision and success plots are saved in that folder.
-    """
+@keywords(FollowScoreOptions)
+def evaluate_follow(truth: str | Path, *results: str | Path, options: FollowScoreOptions) -> FollowEvaluation:
+    """Score one tracker's results, or compare several on the sequences that all of them have."""
+    plots, published = options.plots, options.published
     if not results:
         raise InputError("no results were given: name a folder of runs or of <name>.txt files after the ground truth")
-    if plots and not overwrite and (taken := [name for name in _PLOTS if Path(plots, name).exists()]):
+    if plots and not options.overwrite and (taken := [name for name in _PLOTS if Path(plots, name).exists()]):
         raise already_exists(Path(plots, taken[0]), "--plots")
-    true_files = find_truth(Path(truth))
-    files = {label: find_results(path, list(true_files), partial) for label, path in _labelled(results).items()}
+    true_files = OTB.truth(Path(truth))
+    files = {label: OTB.results(path, true_files, options.partial) for label, path in _labelled(results).items()}
     names = [name for name in true_files if all(name in found for found in files.values())]
     if not names:
         raise InputError("the results have no sequence in common: score them one at a time")
@@ -40,17 +32,14 @@ def evaluate_follow(
         label: {name: _score(true_files[name], found[name], published) for name in names}
         for label, found in files.items()
     }
-    groups = _groups(Path(attributes), names) if attributes else {}
+    groups = _groups(Path(options.attributes), names) if options.attributes else {}
     if plots:
         _plot(Path(plots), curves, names, groups)
     trackers = {label: _figures(each, groups) for label, each in curves.items()}
     left_out = len(true_files) - len(names)
-    return {
-        "rule": "published" if published else "visible",
-        **next(iter(trackers.values())),
-        "trackers": trackers,
-        "notes": [f"{left_out} of {len(true_files)} sequences have no results, and are left out"] if left_out else [],
-    }
+    notes = [f"{left_out} of {len(true_files)} sequences have no results, and are left out"] if left_out else []
+    first = next(iter(trackers.values()))
+    return FollowEvaluation(**first, rule="published" if published else "visible", trackers=trackers, notes=notes)
 
 
 def _labelled(results: Sequence[str | Path]) -> dict[str, Path]:
@@ -59,6 +48,7 @@ def _labelled(results: Sequence[str | Path]) -> dict[str, Path]:
 
 
 def _score(truth_file: Path, result_file: Path, published: bool) -> Curves:
+    result_file = result_file / "boxes.txt" if result_file.is_dir() else result_file
     truth, boxes = read_boxes(truth_file), read_boxes(result_file)
     if not has_box(truth).any():
         raise InputError(f"{truth_file} has no frame with a target: give boxes as x,y,w,h with a size above 0")
@@ -78,15 +68,12 @@ def _groups(table: Path, names: list[str]) -> dict[str, list[str]]:
     return {attribute: group for attribute, group in groups.items() if group}
 
 
-def _figures(curves: dict[str, Curves], groups: dict[str, list[str]]) -> dict[str, Any]:
-    def mean(names: list[str]) -> dict[str, float]:
-        return {**combine([curves[name] for name in names]).figures(), "sequences": len(names)}
-
-    return {
-        "combined": mean(list(curves)),
-        "sequences": {name: each.figures() for name, each in curves.items()},
-        "attributes": {attribute: mean(names) for attribute, names in groups.items()},
-    }
+def _figures(curves: dict[str, Curves], groups: dict[str, list[str]]) -> FollowScores:
+    return FollowScores(
+        combine(list(curves.values())).figures(len(curves)),
+        {name: each.figures() for name, each in curves.items()},
+        {title: combine([curves[name] for name in names]).figures(len(names)) for title, names in groups.items()},
+    )
 
 
 def _plot(folder: Path, curves: dict[str, dict[str, Curves]], names: list[str], groups: dict[str, list[str]]) -> None:

@@ -1,7 +1,6 @@
 """Score tracking results against ground truth."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from keepsight.errors import InputError, unknown_choice
+from keepsight.metrics.folders import MOT, sequence_folder
 from keepsight.metrics.mot import MotScores, combine, score_tracks
-from keepsight.metrics.mot_folders import Pair, find_pairs, sequence_folder
+from keepsight.metrics.options import MotOptions
 from keepsight.metrics.overlaps import Trajectories
 from keepsight.metrics.protocols import ALIASES, DISTRACTORS, PEDESTRIAN, guess_protocol
+from keepsight.metrics.results import MotEvaluation, MotFigures, MotSequence
 from keepsight.metrics.switches import CAUSES
+from keepsight.options import keywords
 from keepsight.tables.box_table import BoxTable, read_box_table
 from keepsight.types import Array
 
@@ -31,35 +33,24 @@ class Truth:
         return score_tracks(self.rows, tracks, scored=self.scored, distractors=self.distractors)
 
 
-def evaluate_mot(
-    truth: str | Path,
-    results: str | Path,
-    *,
-    protocol: str = "auto",
-    classes: str | Iterable[str | int] = (),
-    partial: bool = False,
-) -> dict[str, Any]:
-    """HOTA, CLEAR, IDF1, id purity and the causes of switches, as ``{"combined", "sequences", "notes"}``.
-
-    `truth` and `results` are files or folders. Shares run from 0 to 100. `protocol` is ``auto``, ``mot17``, ``mot20``
-    or ``plain``; `classes` keeps only those names or numbers; `partial` skips sequences that have no results.
-    """
-    protocol = ALIASES.get(protocol.lower(), protocol.lower())
+@keywords(MotOptions)
+def evaluate_mot(truth: str | Path, results: str | Path, options: MotOptions) -> MotEvaluation:
+    """HOTA, CLEAR, IDF1, id purity and the causes of switches. `truth` and `results` are files or folders."""
+    protocol, classes = ALIASES.get(options.protocol.lower(), options.protocol.lower()), options.classes
     if protocol not in ("auto", *DISTRACTORS):
         raise unknown_choice("protocol", protocol, ("auto", *DISTRACTORS))
-    listed = classes.split(",") if isinstance(classes, str) else classes
-    wanted = {str(name).strip().casefold() for name in listed} - {""}
+    listed = [classes] if isinstance(classes, str) else classes
+    wanted = {name.strip().casefold() for part in listed for name in str(part).split(",")} - {""}
     notes: list[str] = []
-    scores, sequences = [], {}
-    for pair in find_pairs(Path(truth), Path(results), partial):
-        score, used = _score_pair(pair, protocol, wanted, notes)
+    scores, sequences, true_files = [], {}, MOT.truth(Path(truth))
+    for name, found in MOT.results(Path(results), true_files, options.partial).items():
+        score, used = _score_pair(name, true_files[name], found, protocol, wanted, notes)
         scores.append(score)
-        sequences[pair.name] = _figures(score) | {"protocol": used, "switches": [s._asdict() for s in score.switches]}
-    combined = _figures(combine(scores))
-    if not combined["GT_Dets"]:
+        sequences[name] = MotSequence(**_figures(score), protocol=used, switches=list(score.switches))
+    if not (combined := _figures(combine(scores))).GT_Dets:
         fix = "check --classes" if wanted else "it is empty, or its seventh column marks every row as ignored with 0"
         raise InputError(f"{truth} has no boxes to score against: {fix}")
-    return {"combined": combined, "sequences": sequences, "notes": notes}
+    return MotEvaluation(combined, sequences, notes)
 
 
 def truth_of(found: BoxTable, protocol: str = "auto", wanted: set[str] | None = None) -> Truth:
@@ -81,14 +72,16 @@ def truth_of(found: BoxTable, protocol: str = "auto", wanted: set[str] | None = 
     return Truth(Trajectories(found.frames, found.ids, found.boxes), scored, distractors, protocol)
 
 
-def _score_pair(pair: Pair, protocol: str, wanted: set[str], notes: list[str]) -> tuple[MotScores, str]:
-    given = read_box_table(pair.truth, with_ids=True)
+def _score_pair(
+    name: str, true_file: Path, results: Path, protocol: str, wanted: set[str], notes: list[str]
+) -> tuple[MotScores, str]:
+    given = read_box_table(true_file, with_ids=True)
     truth = truth_of(given, protocol, wanted)
-    file = pair.results
+    file = results
     if file.is_dir():
         file = file / ("tracks.csv" if wanted or not (file / "mot.txt").is_file() else "mot.txt")
     found = read_box_table(file, with_ids=True)
-    is_ours = pair.results.is_dir() or (file.parent / "run.json").is_file() or found.table.find("observed") is not None
+    is_ours = results.is_dir() or (file.parent / "run.json").is_file() or found.table.find("observed") is not None
     # Two of the user's files are compared as they stand. A run's pixels are known, so they follow the truth's.
     shift = given.origin - found.origin if is_ours else 0
     tracks = Trajectories(found.frames, found.ids, found.boxes + shift if shift else found.boxes)
@@ -100,7 +93,7 @@ def _score_pair(pair: Pair, protocol: str, wanted: set[str], notes: list[str]) -
         [0] if true_start == start and not is_ours else [true_start - start] if is_ours else [true_start - start, 0]
     )
     overruns = found.frames.max(initial=0) + max(offsets) > given.frames.max(initial=0)
-    last = _last_frame(pair.truth, given.frames, true_start) if overruns else np.inf
+    last = _last_frame(true_file, given.frames, true_start) if overruns else np.inf
     # If only one file has a frame 0, the other may count from 1 or may just have nothing there: the boxes tell.
     options = []
     for offset in offsets:
@@ -112,9 +105,9 @@ def _score_pair(pair: Pair, protocol: str, wanted: set[str], notes: list[str]) -
         first = (
             "truth counts frames from 0 and the results" if offset < 0 else "results count frames from 0 and the truth"
         )
-        notes.append(f"{pair.name}: the {first} from 1, so they were lined up")
+        notes.append(f"{name}: the {first} from 1, so they were lined up")
     if ignored:
-        notes.append(f"{pair.name}: {ignored} boxes lie past seqLength, where there is no truth, and were left out")
+        notes.append(f"{name}: {ignored} boxes lie past seqLength, where there is no truth, and were left out")
     return score, truth.protocol
 
 
@@ -140,6 +133,6 @@ def _of_classes(found: BoxTable, wanted: set[str]) -> Array:
     return np.isin(np.asarray(found.class_ids), named if found.class_names else numbered)
 
 
-def _figures(score: MotScores) -> dict[str, Any]:
-    causes = Counter(switch.cause for switch in score.switches)
-    return {**score.figures(), "switch_causes": {cause: causes[cause] for cause in CAUSES}}
+def _figures(score: MotScores) -> MotFigures:
+    causes, figures = Counter(switch.cause for switch in score.switches), dict[str, Any](score.figures())
+    return MotFigures(**figures, switch_causes={cause: causes[cause] for cause in CAUSES})

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from keepsight.metrics.results import FollowFigures
 from keepsight.tables.follow_boxes import has_box
 
 DISTANCES = np.arange(51)
@@ -21,10 +22,9 @@ class Curves:
     success: np.ndarray
     frames: int
 
-    def figures(self) -> dict[str, float]:
-        """Precision at 20 px, the success curve's mean (AUC), and success at an IoU of 0.5."""
-        shares = {"precision": self.precision[20], "auc": self.success.mean(), "success": self.success[10]}
-        return {**{name: float(share) for name, share in shares.items()}, "frames": self.frames}
+    def figures(self, sequences: int | None = None) -> FollowFigures:
+        shares = float(self.precision[20]), float(self.success.mean()), float(self.success[10])
+        return FollowFigures(*shares, self.frames, sequences=sequences)
 
 
 def overlaps(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:

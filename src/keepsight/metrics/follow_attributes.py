@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from keepsight.errors import InputError
-from keepsight.metrics.follow_folders import sequence_key
+from keepsight.metrics.folders import sequence_key
 from keepsight.tables.table import Table, read_table
 
 _NAME = ("sequence", "name", "video")

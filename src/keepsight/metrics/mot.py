@@ -9,7 +9,8 @@ import numpy as np
 from keepsight.assignment import assign_sparse
 from keepsight.jit import kernel
 from keepsight.metrics.overlaps import Overlaps, Trajectories, find_overlaps
-from keepsight.metrics.switches import Switch, explain_switches
+from keepsight.metrics.results import Switch
+from keepsight.metrics.switches import explain_switches
 from keepsight.types import Array
 
 _EPSILON = np.finfo(float).eps

@@ -1,12 +1,11 @@
 """Where ids switched, and the likeliest reason for each switch."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from keepsight.boxes import box_at, iou
 from keepsight.jit import kernel
 from keepsight.metrics.overlaps import Trajectories
+from keepsight.metrics.results import Switch
 from keepsight.types import Array
 
 CAUSES = {
@@ -20,17 +19,6 @@ _TOUCHING = 0.1
 """Two objects cross when their true boxes have this IoU."""
 _FAST = 1 / 3
 """An object is fast when its boxes on successive frames have less IoU: it moved over half its size."""
-
-
-class Switch(NamedTuple):
-    frame: int
-    true_id: int
-    old_id: int
-    new_id: int
-    cause: str
-    """A key of `CAUSES`."""
-    missed: int
-    """The number of frames without a matched box just before the switch."""
 
 
 def explain_switches(
@@ -60,7 +48,7 @@ def explain_switches(
         [touching & traded, step < _FAST, missed > 0, touching], ["crossing", "fast", "gap", "crossing"], "other"
     )
     columns = (truth.frames[after], objects[at], ids[at], ids[at + 1], causes, missed)
-    return tuple(map(Switch._make, zip(*(column.tolist() for column in columns), strict=True)))
+    return tuple(map(Switch, *(column.tolist() for column in columns)))
 
 
 def _changes_object(objects: Array, ids: Array, tracked_rows: Array, matches: Array) -> Array:

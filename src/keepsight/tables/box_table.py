@@ -1,8 +1,8 @@
 """Files with one box per row: detections, ground truth and tracking results, in MOTChallenge order or with a header."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,8 +30,7 @@ _FARTHEST = 1e9 - 1
 _ODD_FACTOR = 2**32 + 15
 
 
-@dataclass(frozen=True)
-class BoxTable:
+class BoxTable(NamedTuple):
     """A file's rows in its own order, with its own frame numbers and pixels."""
 
     table: Table

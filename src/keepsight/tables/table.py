@@ -1,10 +1,14 @@
 """The one reader of delimited text, which takes files as people save them, and the spreadsheet-safe CSV writer."""
 
 import csv
+import io
+import json
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
@@ -17,16 +21,15 @@ from keepsight.tables.layout import (
     SAMPLE_LINES,
     Layout,
     column_key,
-    data_rows,
+    find_layout,
     is_numeric,
     split_cells,
-    squashed,
+    squash,
 )
-from keepsight.tables.text_blocks import text_blocks
 
-MAX_INTEGER = 2**53 - 1
-"""Whole numbers pass through float64, which is exact up to here."""
-
+_MAX_INTEGER = 2**53 - 1  # whole numbers pass through float64, which is exact up to here
+_LONGEST_LINE = 1 << 20
+_LINES_PER_CELL = 1000
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
 _WITH_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -44,22 +47,25 @@ class Table:
         """Column names as written; empty without a header."""
         self.header = tuple(column_key(title) for title in layout.titles)
         """Column names in lower case, with underscores between words."""
+        self._keys = [squash(title) for title in layout.titles]
         self._text, self._first_line, self._separator = text, first_line, layout.separator
-        self.width = len(self.header) or width
-        self._parsed = self._parse_plain_numbers()
-        if self._parsed is not None:
-            self.width = len(self._parsed)
-        else:
-            self.width = self.width or (len(self._cells(0)) if self._rows else 0)
+        self.width, self._plain = len(self.header) or width, None
+        with suppress(ValueError):  # the fast way, for nothing but numbers in rows of the right width
+            if text and not text.isspace():
+                values = np.loadtxt(text.split("\n"), delimiter=self._separator, comments=None, ndmin=2)
+                if self.width in (0, values.shape[1]):
+                    self.width, self._plain = values.shape[1], np.ascontiguousarray(values.T)
+        if self._plain is None and self._rows:
+            self.width = self.width or len(self._cells(0))
             self._check_widths()
 
     def __len__(self) -> int:
-        return len(self._rows) if self._parsed is None else self._parsed.shape[1]
+        return len(self._rows) if self._plain is None else self._plain.shape[1]
 
     @property
     def lines(self) -> list[int]:
         """The line of the file, from 1, on which each data row starts."""
-        return self._rows_and_lines[1]
+        return list(self._rows_by_line)
 
     def error(self, row: int, problem: str) -> InputError:
         """An error that names the file and the line of data row ``row``."""
@@ -68,11 +74,10 @@ class Table:
     def find(self, *names: str) -> int | None:
         """The position of the first of ``names`` that the header has, or None."""
         for name in names:
-            found = [index for index, title in enumerate(self._keys) if title == squashed(name)]
-            if len(found) > 1:
-                raise InputError(f"{self.path} has {len(found)} columns named '{name}': keep one of them")
-            if found:
-                return found[0]
+            if (count := self._keys.count(squash(name))) > 1:
+                raise InputError(f"{self.path} has {count} columns named '{name}': keep one of them")
+            if count:
+                return self._keys.index(squash(name))
         return None
 
     def require(self, *names: str) -> int:
@@ -87,14 +92,15 @@ class Table:
         indices = [self._index(column) for column in columns]
         if not len(self) or not indices:
             return np.empty((len(self), len(indices)))
-        if self._parsed is not None and max(indices) < self.width and np.isfinite(plain := self._parsed[indices]).all():
+        if self._plain is not None and max(indices) < self.width and np.isfinite(plain := self._plain[indices]).all():
             return plain.T
         try:
             values = np.loadtxt(
                 self._rows, delimiter=self._separator, usecols=indices, comments=None, quotechar='"', ndmin=2
             )
         except ValueError:
-            values = self._numbers_cell_by_cell(indices)
+            rows = enumerate(self._cells(row) + [""] * (max(indices) + 1) for row in range(len(self)))
+            values = np.array([[self._number(row, i, cells[i]) for i in indices] for row, cells in rows])
         bad = np.isinf(values) if missing else ~np.isfinite(values)
         if bad.any():
             row, column = np.argwhere(bad)[0]
@@ -104,7 +110,7 @@ class Table:
     def is_numeric(self, column: Column) -> bool:
         """Whether most of a column's first cells are numbers or missing, rather than text."""
         index = self._index(column)
-        if self._parsed is not None and index < self.width and np.isfinite(self._parsed[index, :SAMPLE_LINES]).all():
+        if self._plain is not None:
             return True
         cells = [cell for row in range(min(len(self), SAMPLE_LINES)) for cell in self._cells(row)[index : index + 1]]
         return not any(cells) or is_numeric(cells)
@@ -115,7 +121,7 @@ class Table:
 
     def whole(self, values: np.ndarray, column: Column) -> np.ndarray:
         """Check that ``values``, already read from ``column``, are whole numbers, and return them as int64."""
-        bad = (values != np.floor(values)) | (np.abs(values) > MAX_INTEGER)
+        bad = (values != np.floor(values)) | (np.abs(values) > _MAX_INTEGER)
         if bad.any():
             raise self._bad_cell(int(bad.argmax()), self._index(column), "a whole number of at most 15 digits")
         return values.astype(np.int64)
@@ -130,16 +136,6 @@ class Table:
         cells = [row[index] if index < len(row) else "" for row in rows]
         plain = {cell: _plain_text(cell.strip()) for cell in set(cells)}
         return [plain[cell] for cell in cells]
-
-    def _parse_plain_numbers(self) -> np.ndarray | None:
-        """Columns x rows, if the table holds nothing but numbers in rows of the right width."""
-        if not self._text or self._text.isspace():
-            return None
-        try:
-            values = np.loadtxt(self._text.split("\n"), delimiter=self._separator, comments=None, ndmin=2)
-        except ValueError:
-            return None
-        return np.ascontiguousarray(values.T) if self.width in (0, values.shape[1]) else None
 
     def _cells(self, row: int) -> list[str]:
         return split_cells(self._rows[row], self._separator)
@@ -163,29 +159,30 @@ class Table:
                 raise self.error(row, f"{count} values where {above} has {self.width}: look for a stray separator")
 
     @cached_property
-    def _rows_and_lines(self) -> tuple[list[str], list[int]]:
-        return data_rows(self._text, self._first_line, self._separator)
-
-    @property
-    def _rows(self) -> list[str]:
-        return self._rows_and_lines[0]
+    def _rows_by_line(self) -> dict[int, str]:
+        """The rows that are neither blank nor comments. A quoted cell may span lines."""
+        rows, separator = {}, self._separator
+        padding = f' \t\xa0"{separator or ""}'
+        opens_cell = re.compile(rf'(^|{re.escape(separator or " ")})\s*"([^"]|"")*\Z')
+        for number, line in (lines := enumerate(self._text.split("\n"), self._first_line)):
+            is_open = line.count('"') % 2
+            if (line.strip(padding) or is_open) and (line[0] != "#" or (separator and separator in line)):
+                rows[number] = line
+                if is_open and opens_cell.search(line):
+                    if not (rest := _rest_of_quote(f"\n{each}" for _, each in lines)).count('"') % 2:
+                        raise csv.Error(f"the quote on line {number} is never closed")
+                    rows[number] += rest
+        return rows
 
     @cached_property
-    def _keys(self) -> list[str]:
-        return [squashed(title) for title in self.titles]
+    def _rows(self) -> list[str]:
+        return list(self._rows_by_line.values())
 
     @cached_property
     def _has_decimal_commas(self) -> bool:
         """True if some cell, like ``0,5`` but unlike ``1,234``, can only be read with a decimal comma."""
         cells = (cell for row in range(len(self)) for cell in self._cells(row) if "," in cell)
         return any(_WITH_COMMA.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell) for cell in cells)
-
-    def _numbers_cell_by_cell(self, indices: list[int]) -> np.ndarray:
-        values = np.empty((len(self), len(indices)))
-        for row in range(len(self)):
-            cells = self._cells(row)
-            values[row] = [self._number(row, i, cells[i]) if i < len(cells) else np.nan for i in indices]
-        return values
 
     def _number(self, row: int, index: int, cell: str) -> float:
         text = cell.replace("\u2212", "-")
@@ -215,16 +212,37 @@ def read_blocks(
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes >> 20} MB for this table: split it")
-        width = 0
-        for text, layout, line in text_blocks(path, known, characters):
-            yield (table := Table(path, text, layout, line, width))
-            width = table.width
+        with path.open("rb") as data, io.TextIOWrapper(data, json.detect_encoding(data.peek(4))) as file:
+            head = [_checked(file.readline(_LONGEST_LINE), path) for _ in range(SAMPLE_LINES)]
+            layout = find_layout([line.removesuffix("\n") for line in head], known)
+            blocks = iter(lambda: file.read(characters) + file.readline(_LONGEST_LINE), "")
+            line, width = layout.start + 1, 0
+            for text in chain(["".join(head[layout.start :]) + next(blocks, "")], blocks):
+                text += _rest_of_quote(file) if '"' in text and text.count('"') % 2 else ""
+                yield (table := Table(path, _checked(text, path), layout, line, width))
+                line, width = line + text.count("\n"), table.width
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
     except csv.Error as error:
         raise InputError(f"{path} is not valid CSV ({error}): check its quotes") from None
+
+
+def _rest_of_quote(lines: Iterable[str]) -> str:
+    """The further lines of a quoted cell."""
+    rest = ""
+    for line in islice(lines, _LINES_PER_CELL):
+        rest += line
+        if line.count('"') % 2:
+            break
+    return rest
+
+
+def _checked(text: str, path: Path) -> str:
+    if "\0" in text or (len(text) >= _LONGEST_LINE and text.find("\n", -_LONGEST_LINE) < 0):
+        raise InputError(f"{path} is not a text file of rows: save it as CSV")
+    return text
 
 
 def _plain_text(cell: str) -> str:
