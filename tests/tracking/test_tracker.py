@@ -157,7 +157,7 @@ def test_optical_flow_takes_a_track_round_a_corner():
     assert ids_by_input(tracker.update([box(-55, 250), box(900)], 34 / 30), 2) == [1, 2]
 
 
-def test_a_jolt_of_the_camera_is_found_from_the_boxes():
+def test_a_jump_of_the_camera_is_found_from_the_boxes():
     places = [(0, 100), (130, 160), (300, 80), (380, 200)]
     assert run([[box(x + 90 * (n >= 20), y) for x, y in places] for n in range(25)]) == [[1, 2, 3, 4]] * 25
 

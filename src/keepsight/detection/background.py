@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from keepsight.detection.detector import ImageDetector, Seen
-from keepsight.detection.huddles import Huddles
+from keepsight.detection.merged_blobs import BlobSplitter
 from keepsight.flow import camera_motion, landmarks
 from keepsight.types import Array, Image
 from keepsight.video.frame import Frame, Size, fit
@@ -34,7 +34,7 @@ class MotionDetector(ImageDetector):
         self._background: Array = np.empty(0, np.float32)
         self._noise: Array = np.empty(0, np.float32)
         self._landmarks: Array | None = None
-        self._huddles = Huddles()
+        self._splitter = BlobSplitter()
 
     def input_size(self, size: Size) -> Size:
         return fit(size, _LONGEST_SIDE)
@@ -95,7 +95,7 @@ class MotionDetector(ImageDetector):
 
     def _objects(self, moving: Array, contrast: Array, image: Image, background: Image) -> Iterator[tuple[float, ...]]:
         """Each object's corners, contrast and area."""
-        self._huddles.next_frame()
+        self._splitter.next_frame()
         reach = np.ones((2 * round(max(moving.shape) / 300) + 1,) * 2, np.uint8)
         for around, blob in _blobs(cv2.morphologyEx(moving, cv2.MORPH_CLOSE, reach)):
             if _is_ghost(blob, image[around], background[around]):
@@ -108,7 +108,7 @@ class MotionDetector(ImageDetector):
                 strength = np.quantile(contrast[around][inner][body], 0.75)
                 core = body & (contrast[around][inner] >= 0.45 * strength)
                 corner = around[1].start + inner[1].start, around[0].start + inner[0].start
-                for pixels in self._huddles.split(np.argwhere(core)[:, ::-1] + corner):
+                for pixels in self._splitter.split(np.argwhere(core)[:, ::-1] + corner):
                     x, y, width, height = cv2.boundingRect(pixels.astype(np.int32))
                     yield x, y, x + width, y + height, strength, len(pixels)
 

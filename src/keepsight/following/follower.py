@@ -9,8 +9,8 @@ from threadpoolctl import ThreadpoolController
 from keepsight.errors import InputError
 from keepsight.following.camera import CameraShift
 from keepsight.following.checks import checked_box, checked_image, visible_part
-from keepsight.following.confidence import Judge
-from keepsight.following.filters.model import Sighting, TargetModel
+from keepsight.following.confidence import Verifier
+from keepsight.following.filters.model import Candidate, TargetModel
 from keepsight.following.search import Guess, Search
 from keepsight.following.settings import Settings, method_settings
 from keepsight.types import Image
@@ -60,7 +60,7 @@ class Follower:
         self._velocity, self._settled_velocity, self._settled_size = np.zeros(2), np.zeros(2), self._size
         with _one_thread():
             self._model = TargetModel(image, self._centre, self._size, self.settings, self._network)
-            self._judge = Judge(self._model.look(image, self._centre, self._size))
+            self._verifier = Verifier(self._model.match(image, self._centre, self._size))
         self._camera = CameraShift(image) if self.settings.predicts else None
         self._search: Search | None = None
         self._guess: Guess | None = None
@@ -76,16 +76,16 @@ class Follower:
     def _update(self, image: Image) -> tuple[bool, Box]:
         carried = self._carry(image)
         expected = self._in_frame(carried + self._velocity)
-        sighting = self._model.look(image, expected, self._size)
-        held, self._guess = self._judge.accepts(sighting), None
+        candidate = self._model.match(image, expected, self._size)
+        held, self._guess = self._verifier.accepts(candidate), None
         if held or not self.settings.recovers:
-            self._accept(sighting, sighting.centre - carried)
-        elif found := self._find_elsewhere(image, expected, sighting):
+            self._accept(candidate, candidate.centre - carried)
+        elif found := self._find_elsewhere(image, expected, candidate):
             held, self._velocity = True, np.zeros(2)
             self._accept(found, self._velocity)
         else:
-            self._coast(sighting, expected)
-        self.confidence = self._judge.confidence
+            self._coast(candidate, expected)
+        self.confidence = self._verifier.confidence
         return held, self._box()
 
     def _carry(self, image: Image) -> np.ndarray:
@@ -96,35 +96,35 @@ class Follower:
             self._search = None
         return self._centre + self._camera(image) if self._camera else self._centre
 
-    def _accept(self, sighting: Sighting, move: np.ndarray) -> None:
-        trust = self._judge.trust(sighting) if self.settings.recovers else 1
-        centre, size = self._model.learn(sighting, trust)
+    def _accept(self, candidate: Candidate, move: np.ndarray) -> None:
+        trust = self._verifier.trust(candidate) if self.settings.recovers else 1
+        centre, size = self._model.learn(candidate, trust)
         self._centre, self._size = self._in_frame(centre), np.maximum(np.minimum(size, self._frame_size), _SMALLEST)
         if self.settings.predicts:
             self._velocity = self._velocity + _VELOCITY_RATE * trust * (move - self._velocity)
             self._settled_velocity += _SETTLING * trust * (self._velocity - self._settled_velocity)
         self._settled_size = self._settled_size + _SETTLING * trust * (self._size - self._settled_size)
-        self._judge.held(sighting)
+        self._verifier.held(candidate)
         self._search = None
 
-    def _coast(self, nearest: Sighting, expected: np.ndarray) -> None:
-        self._centre = self._in_frame(nearest.centre) if self._judge.is_plausible(nearest) else expected
+    def _coast(self, nearest: Candidate, expected: np.ndarray) -> None:
+        self._centre = self._in_frame(nearest.centre) if self._verifier.is_plausible(nearest) else expected
         self._settled_velocity *= _COASTING
         self._velocity, self._size = self._settled_velocity.copy(), self._settled_size
         self._model.outline.relax()
-        self._judge.lost(nearest)
+        self._verifier.lost(nearest)
 
-    def _find_elsewhere(self, image: Image, expected: np.ndarray, nearest: Sighting) -> Sighting | None:
+    def _find_elsewhere(self, image: Image, expected: np.ndarray, nearest: Candidate) -> Candidate | None:
         """Look in a few more places. Only a lead from the frame before can be accepted, so a fluke is not."""
         search = self._search = self._search or Search(self._centre, self._settled_size)
-        quality = self._judge.quality
-        followed_up = [self._model.look(image, *guess) for guess in search.follow_ups()]
-        if followed_up and self._judge.accepts_elsewhere(best := max(followed_up, key=quality), nearest, search.frames):
+        quality = self._verifier.quality
+        retried = [self._model.match(image, *guess) for guess in search.follow_ups()]
+        if retried and self._verifier.accepts_elsewhere(best := max(retried, key=quality), nearest, search.frames):
             return best
-        new = [self._model.look(image, *guess) for guess in search.guesses(expected, self._frame_size)]
-        best = max([nearest, *followed_up, *new], key=quality)
-        search.lead = (self._in_frame(best.centre), best.size) if self._judge.is_plausible(best) else None
-        if followed_up and self._judge.prefers(best, nearest):
+        new = [self._model.match(image, *guess) for guess in search.guesses(expected, self._frame_size)]
+        best = max([nearest, *retried, *new], key=quality)
+        search.lead = (self._in_frame(best.centre), best.size) if self._verifier.is_plausible(best) else None
+        if retried and self._verifier.prefers(best, nearest):
             self._guess = best.centre, best.size
         return None
 

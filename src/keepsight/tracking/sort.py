@@ -17,7 +17,7 @@ ASSIGNMENTS = ("hungarian", "greedy")
 
 # The Kalman filter's standard deviations, in box sizes and frames.
 JITTER, ACCELERATION, FIRST_SPEED = 0.1, 0.05, 0.5
-_LOOK_MEMORY = 0.8
+_MEMORY = 0.8
 
 _TRACK = np.dtype(
     [
@@ -70,7 +70,7 @@ class Sort:
     def cut(self) -> None:
         """End all tracks. Ids keep counting."""
         self._tracks = np.zeros(0, _TRACK)
-        self._looks: dict[int, Array] = {}
+        self._means: dict[int, Array] = {}
 
     def update(
         self,
@@ -87,10 +87,10 @@ class Sort:
         found = as_detections(boxes)
         kept = np.flatnonzero(found[:, 4] >= self.min_score)
         found = found[kept]
-        looks = None if embeddings is None else unit(np.asarray(embeddings, float)[kept])
+        vectors = None if embeddings is None else unit(np.asarray(embeddings, float)[kept])
         self._advance(self._time + 1 / self.fps if timestamp is None else timestamp)
 
-        owners = self._match(found, looks)
+        owners = self._match(found, vectors)
         self._tracks["age"] += 1
         new = owners == UNPAIRED
         born = np.zeros(new.sum(), _TRACK)
@@ -102,8 +102,8 @@ class Sort:
         tracks["index"][owners] = kept
         ids = tracks["id"][owners]
         self._tracks = tracks[tracks["age"] <= self.max_age]
-        if looks is not None:
-            self._remember(ids, looks)
+        if vectors is not None:
+            self._remember(ids, vectors)
         return self._table(lost=False)
 
     def coast(self, timestamp: float, boxes: Array | None = None, camera: Array | None = None) -> Array:
@@ -128,13 +128,13 @@ class Sort:
         self._tracks["unseen"] += frames
         self._tracks["index"] = -1
 
-    def _match(self, found: Array, looks: Array | None) -> Array:
+    def _match(self, found: Array, vectors: Array | None) -> Array:
         """Each detection's track, or -1."""
         overlap = iou_matrix(found, self._boxes())
         gain = overlap
-        if looks is not None and gain.size:
-            known = np.array([self._looks.get(each, 0 * looks[0]) for each in self._tracks["id"].tolist()])
-            gain = overlap + np.maximum(looks @ unit(known).T, 0)
+        if vectors is not None and gain.size:
+            known = np.array([self._means.get(each, 0 * vectors[0]) for each in self._tracks["id"].tolist()])
+            gain = overlap + np.maximum(vectors @ unit(known).T, 0)
         gain = np.where(overlap >= self.min_iou, gain, 0)
         return assign(gain, 0.0) if self.assignment == "hungarian" else assign_greedily(gain)
 
@@ -152,10 +152,10 @@ class Sort:
         tracks["score"][owners], tracks["class_id"][owners] = found[:, 4], found[:, 5]
         tracks["age"][owners] = tracks["unseen"][owners] = 0
 
-    def _remember(self, ids: Array, looks: Array) -> None:
-        for track, look in zip(ids.tolist(), looks, strict=True):
-            self._looks[track] = _LOOK_MEMORY * self._looks.get(track, look) + (1 - _LOOK_MEMORY) * look
-        self._looks = {track: self._looks[track] for track in self._tracks["id"].tolist() if track in self._looks}
+    def _remember(self, ids: Array, vectors: Array) -> None:
+        for track, vector in zip(ids.tolist(), vectors, strict=True):
+            self._means[track] = _MEMORY * self._means.get(track, vector) + (1 - _MEMORY) * vector
+        self._means = {track: self._means[track] for track in self._tracks["id"].tolist() if track in self._means}
 
     def _boxes(self) -> Array:
         return cxcywh_to_xyxy(np.hstack([self._tracks["centre"]["position"], self._tracks["size"]]))

@@ -55,7 +55,7 @@ class ColourModel:
         _blend(self.recent, sample.signature, np.float32(_RATE * trust))
         _blend(self.lasting, sample.signature, np.float32(_SLOW_RATE * trust))
 
-    def likeness(self, sample: ColourSample) -> tuple[float, float]:
+    def similarity(self, sample: ColourSample) -> tuple[float, float]:
         """How much a sample resembles the target, lately or over the long run, and on the first frame: 0 to 1."""
         recent, lasting, first = (_cosine(sample.signature, each) for each in (self.recent, self.lasting, self.first))
         return max(recent, lasting), first

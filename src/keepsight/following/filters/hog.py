@@ -16,12 +16,12 @@ def fhog(patches: np.ndarray) -> np.ndarray:
     """Return K x 31 x H/4 x W/4 features for K x H x W (grey) or K x H x W x 3 (colour) uint8 patches."""
     count, height, width = patches.shape[:3]
     features = np.empty((count, CHANNELS, height // CELL, width // CELL), np.float32)
-    _describe_all(np.ascontiguousarray(patches).reshape(count, height, -1), patches[0, 0].size // width, features)
+    _fhog_all(np.ascontiguousarray(patches).reshape(count, height, -1), patches[0, 0].size // width, features)
     return features
 
 
 @kernel(fastmath=True)
-def _describe_all(patches: np.ndarray, colours: int, features: np.ndarray) -> None:
+def _fhog_all(patches: np.ndarray, colours: int, features: np.ndarray) -> None:
     for k in range(len(patches)):
         histogram = _histogram(patches[k], colours)
         _normalise(histogram, _block_gains(histogram), features[k])

@@ -43,7 +43,7 @@ class MaskModel:
         self.moment += _RATE * trust * (moment - self.moment)
         self._solve()
 
-    def likeness(self, sample: np.ndarray) -> float:
+    def similarity(self, sample: np.ndarray) -> float:
         """How much more like the target the box is than its surroundings, from 0 to 1."""
         inside, outside = _SHARES @ np.clip(self.weights @ sample, 0, 1)
         return max(float(inside - outside), 0)

@@ -1,4 +1,4 @@
-"""What is known of the target's looks, and how it is found in a part of a frame."""
+"""What is known of the target's appearance, and how it is found in a part of a frame."""
 
 from dataclasses import dataclass
 
@@ -25,16 +25,16 @@ _MASK = 0.6
 
 
 @dataclass
-class Sighting:
+class Candidate:
     """The best match in one search area."""
 
     centre: np.ndarray
     size: np.ndarray
     """Both in frame pixels; the size is the one that was searched for."""
     peak: float
-    likeness: float
+    similarity: float
     """To the target, by colour and by the mask model if there is one, from 0 to 1."""
-    first_likeness: float
+    first_similarity: float
     """By colour, to the target on its first frame."""
     shift: np.ndarray
     """From the patch's centre, in cells."""
@@ -70,7 +70,7 @@ class TargetModel:
         self.mask = None if points is None else MaskModel(points)
         self.outline = Outline(self._profiles(sample, points))
 
-    def look(self, image: Image, centre: np.ndarray, size: np.ndarray) -> Sighting:
+    def match(self, image: Image, centre: np.ndarray, size: np.ndarray) -> Candidate:
         """Search around ``centre`` for a target of about ``size``."""
         step = size / self.target
         patch = cut_patch(image, centre, step, self.shape)
@@ -81,25 +81,25 @@ class TargetModel:
         shift, peak = refine_peak(response, row, column)
         box = self.outline.around(self.middle + shift * CELL, self.target)
         colours = ColourSample(cv2.cvtColor(patch, cv2.COLOR_BGR2YCrCb), *box)
-        likeness, first_likeness = self.colours.likeness(colours)
+        similarity, first_similarity = self.colours.similarity(colours)
         points = self._points(features, *box)
         if self.mask and points is not None:
-            likeness = (likeness + self.mask.likeness(points)) / 2
+            similarity = (similarity + self.mask.similarity(points)) / 2
         found = centre + shift * CELL * step
-        return Sighting(found, size, peak, likeness, first_likeness, shift, patch, spectrum, colours, points)
+        return Candidate(found, size, peak, similarity, first_similarity, shift, patch, spectrum, colours, points)
 
-    def learn(self, sighting: Sighting, trust: float) -> tuple[np.ndarray, np.ndarray]:
-        """Learn from a sighting at the share ``trust`` of the usual rates; return the filters' centre and size."""
-        grey, middle = cv2.cvtColor(sighting.patch, cv2.COLOR_BGR2GRAY), self.middle + sighting.shift * CELL
+    def learn(self, candidate: Candidate, trust: float) -> tuple[np.ndarray, np.ndarray]:
+        """Learn from a candidate at the share ``trust`` of the usual rates; return the filters' centre and size."""
+        grey, middle = cv2.cvtColor(candidate.patch, cv2.COLOR_BGR2GRAY), self.middle + candidate.shift * CELL
         offset, stretch = self.outline.hand_over()
         if self.settings.outline:
-            self.outline.fit(self._profiles(sighting.colours, sighting.points), trust)
-        if self.mask and sighting.points is not None:
-            self.mask.learn(sighting.points, trust)
-        self.colours.learn(sighting.colours, trust)
+            self.outline.fit(self._profiles(candidate.colours, candidate.points), trust)
+        if self.mask and candidate.points is not None:
+            self.mask.learn(candidate.points, trust)
+        self.colours.learn(candidate.colours, trust)
         change = sum(each.follow(grey, middle, stretch, trust, self.settings.size_rate) for each in self.sizes)
-        self.position.learn(recentre(sighting.spectrum, sighting.shift + offset * self.target / CELL), trust)
-        return sighting.centre + offset * sighting.size, sighting.size * np.exp(change)
+        self.position.learn(recentre(candidate.spectrum, candidate.shift + offset * self.target / CELL), trust)
+        return candidate.centre + offset * candidate.size, candidate.size * np.exp(change)
 
     def _points(self, features: np.ndarray, centre: np.ndarray, size: np.ndarray) -> np.ndarray | None:
         return on_grid(features / self.features.window, centre, size) if self.settings.mask else None

@@ -98,14 +98,14 @@ def begin(motion: Record, noise: Record, measured: Box, confidence: float) -> No
 @helper
 def advance(motion: Record, noise: Record, seconds: float) -> None:
     for axis in range(4):
-        kalman.predict(motion.axes[axis], seconds, noise.agility[axis])
+        kalman.predict(motion.axes[axis], seconds, noise.process[axis])
 
 
 @helper
 def momentum_seconds(motion: Record, noise: Record) -> float:
     """How long the velocity stays a useful guess: briefly for a dancer, long for a car."""
     speed = (motion.axes[X].velocity ** 2 + motion.axes[Y].velocity ** 2) / estimate(motion)[HEIGHT] ** 2
-    return MOMENTUM_SECONDS * (1 + MOMENTUM_SPEED * speed) / (math.sqrt(noise.agility[X]) * noise.jitter[X])
+    return MOMENTUM_SECONDS * (1 + MOMENTUM_SPEED * speed) / (math.sqrt(noise.process[X]) * noise.jitter[X])
 
 
 @helper

@@ -1,7 +1,7 @@
 """The self-tuning: how much the detector's boxes jitter and how sharply objects turn, measured while tracking.
 
 Each axis has two numbers. `jitter` scales every variance, and moves until innovations are as large as the filters
-expect. `agility` is the process noise relative to the jitter, and moves until successive innovations are correlated
+expect. `process` is the process noise relative to the jitter, and moves until successive innovations are correlated
 by a set amount: more means that the filters lag, less that they chase noise. The target is well above zero because
 a detector repeats its error from one frame to the next, and it falls as the frames get further apart. Such errors
 move single edges, so they show in a box's size. If the size is much steadier than the centre, the centre's
@@ -37,7 +37,7 @@ _SUMS = np.dtype(
 NOISE = np.dtype(
     [
         ("jitter", "f8", 4),  # in box sizes
-        ("agility", "f8", 4),  # jitters squared per second cubed
+        ("process", "f8", 4),  # jitters squared per second cubed
         ("speed", "f8", 2),  # mean square, in box sizes per second
         ("rigidity", "f8", 2),  # 0 if the size jitters at least as much as the centre; 1 if it is exact
         ("foot", "f8"),  # how far a box's lower edge strays from its recent level, in heights
@@ -52,7 +52,7 @@ def first_noise() -> np.ndarray:
     """The starting guess, as an array of one record."""
     noise = np.zeros(1, NOISE)
     noise["jitter"], noise["foot"] = FIRST_JITTER, FIRST_FOOT
-    noise["agility"] = FIRST_AGILITY, FIRST_AGILITY, FIRST_SIZE_AGILITY, FIRST_SIZE_AGILITY
+    noise["process"] = FIRST_AGILITY, FIRST_AGILITY, FIRST_SIZE_AGILITY, FIRST_SIZE_AGILITY
     return noise
 
 
@@ -74,7 +74,7 @@ def retune(noise: Record, interval: float) -> None:
         surprise = sums.squares[axis] - _CLIPPED_POWER * sums.count
         if sums.squares[axis] < 0.01 * sums.count:  # far too generous, which the linear rule would be slow to mend
             surprise *= 4
-        noise.agility[axis] = _nudged(noise.agility[axis], 4 * rate * lag, LEAST_AGILITY, 1e5)
+        noise.process[axis] = _nudged(noise.process[axis], 4 * rate * lag, LEAST_AGILITY, 1e5)
         noise.jitter[axis] = _nudged(noise.jitter[axis], rate * surprise / 2, 0.002, 0.5)
         sums.products[axis] = sums.squares[axis] = 0.0
     for axis in range(2):

@@ -21,7 +21,7 @@ DETECTION = np.dtype(
         ("track", "i8"),  # the place of the track that took it, or NONE
         ("gain", "f8"),  # of that match
         ("rival_gain", "f8"),  # the best that another track offered
-        ("recognition", "f8"),  # the gain by which its appearance favours its track over the others nearby
+        ("appearance_margin", "f8"),  # the gain by which its appearance favours its track over the others nearby
     ],
     align=True,
 )
@@ -32,7 +32,7 @@ TRACK = np.dtype(
         ("ballot", BALLOT),
         ("detection", DETECTION),  # the last one that it took
         ("offset", "f8", 4),  # from the filters' corners to the ones that are reported
-        ("detour", "f8", 2),  # from the predicted centre to where optical flow has taken it since the last run
+        ("flow_offset", "f8", 2),  # from the predicted centre to where optical flow has taken it since the last run
         ("serial", "i8"),  # counts every track ever started
         ("id", "i8"),  # counts confirmed tracks; 0 until this one is
         ("misses", "i8"),  # detector runs since the last match
@@ -50,9 +50,9 @@ SCENE = np.dtype(
     [
         ("noise", NOISE),
         ("scale", SCALE),
-        ("field", "f8", 4),  # the box around all tracks so far, which stands in for the image's borders
-        ("stream", "f8", 2),  # the tracks' mean velocity, in heights per second
-        ("flow_trust", "f8"),  # how far along their detours tracks have lately been found
+        ("extent", "f8", 4),  # the box around all tracks so far, which stands in for the image's borders
+        ("mean_velocity", "f8", 2),  # the tracks' mean velocity, in heights per second
+        ("flow_trust", "f8"),  # how far along their flow offsets tracks have lately been found
         ("fit", "f8"),  # the usual squared IoU of a track with its next detection
         ("losses", "f8"),  # recent times that a track in plain view went undetected
         ("returns", "f8"),  # and how many of those were soon over

@@ -30,7 +30,7 @@ NODE = np.dtype(
         ("links", "i8", 2),  # the nodes EARLIER and LATER, or NONE
         ("online", "i8"),  # the later node that the online tracker chose
         ("carried", "f8"),  # the IoU of that node with the end of the trail; 0 without one
-        ("recognition", "f8"),  # how much appearance spoke for the online link to the earlier node
+        ("appearance_margin", "f8"),  # how much appearance spoke for the online link to the earlier node
         ("track", "i8"),
         ("slot", "i8"),  # its place among the tails of a sweep
         ("locked", "u1", 2),  # which links an earlier stretch has settled
@@ -48,7 +48,7 @@ def make_nodes(rows: Array, cuts: Array, frame_seconds: float) -> tuple[Array, A
     nodes["measured"] = xyxy_to_cxcywh(rows["box"][observed])
     nodes["measured"][:, 2:] = np.maximum(nodes["measured"][:, 2:], 1e-6)
     nodes["row"], nodes["shot"] = observed, np.searchsorted(cuts, nodes["frame"], side="right")
-    nodes["recognition"] = rows["name_score"][observed]
+    nodes["appearance_margin"] = rows["name_score"][observed]
     nodes["links"] = nodes["track"] = NONE
 
     by_id = np.argsort(rows["id"], kind="stable")
@@ -122,7 +122,7 @@ def _follow(nodes: np.ndarray, motions: np.ndarray, place: int, noise: Record) -
 def _average(mean: Record, noise: Record, share: float) -> None:
     for axis in range(4):
         mean.jitter[axis] += share * (noise.jitter[axis] - mean.jitter[axis])
-        mean.agility[axis] *= math.pow(noise.agility[axis] / mean.agility[axis], share)
+        mean.process[axis] *= math.pow(noise.process[axis] / mean.process[axis], share)
     for axis in range(2):
         mean.speed[axis] += share * (noise.speed[axis] - mean.speed[axis])
         mean.rigidity[axis] += share * (noise.rigidity[axis] - mean.rigidity[axis])

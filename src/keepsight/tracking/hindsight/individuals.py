@@ -12,7 +12,7 @@ _OVERLAP_SECONDS = 2.0  # a track may start this long before the one that it con
 _FILLED_SECONDS = 60.0
 
 
-def predecessors(entries: Array, individuals: int) -> tuple[Array, Array]:
+def predecessors(summaries: Array, individuals: int) -> tuple[Array, Array]:
     """Which tracks to keep, and the one that each continues or NONE, so that they form at most so many chains.
 
     The chains hold as much detection as they can, less the cost of their jumps. That is a minimum-cost flow, solved
@@ -21,10 +21,10 @@ def predecessors(entries: Array, individuals: int) -> tuple[Array, Array]:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-    count, chains = len(entries), min(individuals, len(entries))
+    count, chains = len(summaries), min(individuals, len(summaries))
     if not count:
         return np.empty(0, bool), np.empty(0, np.int64)
-    ends, starts = _candidates(entries, 4 * chains + 30)
+    ends, starts = _candidates(summaries, 4 * chains + 30)
     each, spare = np.arange(count), np.arange(count, count + chains)
     track, chain = np.tile(each, chains), np.repeat(spare, count)
     rows, columns = (
@@ -32,20 +32,20 @@ def predecessors(entries: Array, individuals: int) -> tuple[Array, Array]:
         np.concatenate([starts, each, chain, track, spare]),
     )
     costs = np.zeros(len(rows))
-    costs[: len(ends) + count] = np.concatenate([_jump_costs(entries[ends], entries[starts]), entries["weight"]])
+    costs[: len(ends) + count] = np.concatenate([_jump_costs(summaries[ends], summaries[starts]), summaries["weight"]])
     graph = csr_array((costs + 1, (rows.astype(np.int32), columns.astype(np.int32))))  # a zero would be no edge
     _, chosen = min_weight_full_bipartite_matching(graph)
     before = np.argsort(chosen)[:count]
     return before != each, np.where((before < count) & (before != each), before, NONE)
 
 
-def _candidates(entries: Array, each: int) -> tuple[Array, Array]:
-    """Pairs of a track and one of the next few that could continue it. Entries are in order of their start."""
-    first, last = entries["first"], entries["last"]
+def _candidates(summaries: Array, each: int) -> tuple[Array, Array]:
+    """Pairs of a track and one of the next few that could continue it. Summaries are in order of their start."""
+    first, last = summaries["first"], summaries["last"]
     nearest = np.searchsorted(first["time"], last["time"] - _OVERLAP_SECONDS)
-    nearest = np.maximum(nearest, np.arange(len(entries)) + 1)
-    ends, starts = np.repeat(np.arange(len(entries)), each), (nearest[:, None] + np.arange(each)).ravel()
-    ends, starts = ends[starts < len(entries)], starts[starts < len(entries)]
+    nearest = np.maximum(nearest, np.arange(len(summaries)) + 1)
+    ends, starts = np.repeat(np.arange(len(summaries)), each), (nearest[:, None] + np.arange(each)).ravel()
+    ends, starts = ends[starts < len(summaries)], starts[starts < len(summaries)]
     onward = last["frame"][starts] > last["frame"][ends]
     return ends[onward], starts[onward]
 
@@ -64,12 +64,12 @@ def _jump_costs(before: Array, after: Array) -> Array:
 class Bridges:
     """Straight lines across the gaps between linked tracks, except at cuts and where a gap is over a minute."""
 
-    def __init__(self, entries: Array, before: Array) -> None:
+    def __init__(self, summaries: Array, before: Array) -> None:
         after = np.flatnonzero(before != NONE)
-        end, start = entries["last"][before[after]], entries["first"][after]
+        end, start = summaries["last"][before[after]], summaries["first"][after]
         short = (start["shot"] == end["shot"]) & (start["time"] - end["time"] <= _FILLED_SECONDS)
         self._tracks, self._end, self._start = after[short], end[short], start[short]
-        self._from, self._until = entries["span"][before[self._tracks], 1] + 1, entries["span"][self._tracks, 0]
+        self._from, self._until = summaries["span"][before[self._tracks], 1] + 1, summaries["span"][self._tracks, 0]
 
     def rows(self, begin: int, end: int) -> Array:
         """The rows from frame `begin` up to `end`, without times. An id is the place of the track after the gap."""

@@ -70,7 +70,7 @@ def extend_part(part: Record, node: Record, noise: Record, seconds: float) -> No
     advance(part.motion, noise, seconds)
     absorb(part.motion, noise, measured_at(node), node.confidence, node.step, 1 / JOIN_TRUST)
     for axis in range(4):
-        kalman.predict(part.trend[axis], seconds, TREND_AGILITY * noise.agility[axis])
+        kalman.predict(part.trend[axis], seconds, TREND_AGILITY * noise.process[axis])
         kalman.correct(part.trend[axis], node.measured[axis], variance_of(node.confidence))
     _count(part, node, noise)
 
@@ -144,7 +144,7 @@ def _variances(a: Record, b: Record, noise: Record, seconds: float, gap: float) 
 def _variance(a: Record, b: Record, noise: Record, axis: int, seconds: float) -> float:
     """The variance of the difference of two positions, each projected by `seconds`."""
     one, other = a.motion.axes[axis], b.motion.axes[axis]
-    speed = one.velocity_var + other.velocity_var + 2 * seconds * noise.agility[axis] / 3
+    speed = one.velocity_var + other.velocity_var + 2 * seconds * noise.process[axis] / 3
     growth = seconds * (2 * (one.covariance + other.covariance) + seconds * speed)
     return JOIN_VARIANCE + one.position_var + other.position_var + growth
 
@@ -154,7 +154,7 @@ def _velocity_misfit(a: Record, b: Record, noise: Record, size: Box, seconds: fl
     product = 1.0
     for axis in range(2):
         one, other = a.motion.axes[axis], b.motion.axes[axis]
-        variance = (one.velocity_var + other.velocity_var + seconds * noise.agility[axis]) * noise.jitter[axis] ** 2
+        variance = (one.velocity_var + other.velocity_var + seconds * noise.process[axis]) * noise.jitter[axis] ** 2
         product *= 1 + (one.velocity + other.velocity) ** 2 / (3 * variance * size_along(size, axis) ** 2)
     return product
 

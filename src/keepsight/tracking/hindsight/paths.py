@@ -14,7 +14,7 @@ from keepsight.tracking.hindsight.chains import EARLIER, LATER, measured_at
 
 SMOOTH_AGILITY = 8.6  # times the tracker's, which lags on purpose
 SMOOTH_SIZE_AGILITY = 1.2
-SMOOTH_JITTER_POWER = 0.67  # how the agility is scaled with the jitter
+SMOOTH_JITTER_POWER = 0.67  # how the process noise is scaled with the jitter
 SMOOTH_DOUBT = 0.19  # a detection's error is in proportion to this plus one minus its confidence
 SMOOTH_WEAK_DOUBT = 0.61  # plus this if it is weak
 PRECISE_JITTER = 0.0064  # at this error in box sizes, a box is midway between its detection and the smooth path
@@ -26,10 +26,10 @@ CURVE_SECONDS = 0.76  # a gap of this length is bent half as much
 def smooth(nodes: np.ndarray, noises: np.ndarray) -> np.ndarray:
     """Return N x 4 filters that hold each node's position and velocity, given its whole chain (Rauch-Tung-Striebel)."""
     noise, states = noises[0], np.empty((len(nodes), 4), kalman.FILTER)
-    predicted, agility = np.empty((len(nodes), 4), kalman.FILTER), np.empty(4, np.float64)
+    predicted, process_noise = np.empty((len(nodes), 4), kalman.FILTER), np.empty(4, np.float64)
     for axis in range(4):
         share = SMOOTH_AGILITY if axis < WIDTH else SMOOTH_SIZE_AGILITY
-        agility[axis] = share * noise.agility[axis] * (noise.jitter[axis] / 0.04) ** SMOOTH_JITTER_POWER
+        process_noise[axis] = share * noise.process[axis] * (noise.jitter[axis] / 0.04) ** SMOOTH_JITTER_POWER
     for place in range(len(nodes)):
         node, before = nodes[place], nodes[place].links[EARLIER]
         for axis in range(4):
@@ -39,7 +39,7 @@ def smooth(nodes: np.ndarray, noises: np.ndarray) -> np.ndarray:
                 kalman.start(state, node.measured[axis], _variance(node), speed)
             else:
                 states[place, axis] = states[before, axis]
-                kalman.predict(state, node.time - nodes[before].time, agility[axis])
+                kalman.predict(state, node.time - nodes[before].time, process_noise[axis])
                 predicted[place, axis] = state
                 kalman.correct(state, node.measured[axis], _variance(node))
     for place in range(len(nodes) - 1, -1, -1):
@@ -80,7 +80,7 @@ def place_boxes(
             elif axis < WIDTH:
                 box[axis] += seconds * state.velocity
         for axis in (X, Y):
-            box[axis] += _detour(node, trails, row.frame - node.frame, axis)
+            box[axis] += _flow_offset(node, trails, row.frame - node.frame, axis)
         row.box[0], row.box[1], row.box[2], row.box[3] = corners(box[0], box[1], box[2], box[3])
 
 
@@ -93,7 +93,7 @@ def _between(start: Record, end: Record, seconds: float, length: float, curved: 
 
 
 @helper
-def _detour(node: Record, trails: np.ndarray, frames: int, axis: int) -> float:
+def _flow_offset(node: Record, trails: np.ndarray, frames: int, axis: int) -> float:
     """How far the boxes that carried a node on were from their own straight line, `frames` after it."""
     start, length = node.trail[0], node.trail[1] - node.trail[0]
     if not 0 < frames < length:

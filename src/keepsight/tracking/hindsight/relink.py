@@ -146,9 +146,9 @@ def _gain(nodes: np.ndarray, parts: np.ndarray, head: int, tail: int, onward: in
         gain += LOYALTY
     if online:
         gain = max(gain + ONLINE_LOYALTY, CARRIED * early.carried) if early.carried else gain + ONLINE_LOYALTY
-        gain += RECOGNISED * late.recognition
-        if late.recognition > _SURELY_RECOGNISED:
-            gain = max(gain, 2 * late.recognition)
+        gain += RECOGNISED * late.appearance_margin
+        if late.appearance_margin > _SURELY_RECOGNISED:
+            gain = max(gain, 2 * late.appearance_margin)
         if gap < early.step / 2 and min(early.confidence, late.confidence) > KEPT_CONFIDENCE:
             gain = max(gain, 0.001)
     return gain

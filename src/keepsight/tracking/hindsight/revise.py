@@ -10,8 +10,8 @@ import numpy as np
 from keepsight.errors import InputError
 from keepsight.tracking.core.state import NONE
 from keepsight.tracking.hindsight.individuals import Bridges, predecessors
-from keepsight.tracking.hindsight.ledger import are_real
 from keepsight.tracking.hindsight.stretches import Stretches
+from keepsight.tracking.hindsight.summaries import are_real
 from keepsight.types import ROW, Array
 
 
@@ -39,30 +39,30 @@ def revise(
             file.write(chunk.view(np.uint8).data)
             chunks.append((len(chunk), end))
         shot_seconds = np.diff(shots, prepend=1, append=len(times) + 1) * stretches.frame_seconds
-        cast = _Cast(stretches.entries, are_real(stretches.entries, shot_seconds), individuals)
+        labels = _Labels(stretches.summaries, are_real(stretches.summaries, shot_seconds), individuals)
         file.seek(0)
         begin = 1
         for length, end in chunks:
-            chunk = cast.finish(np.frombuffer(file.read(length * ROW.itemsize), ROW), times, begin, end)
+            chunk = labels.finish(np.frombuffer(file.read(length * ROW.itemsize), ROW), times, begin, end)
             if len(chunk):
                 yield chunk
             begin = end
 
 
-class _Cast:
-    """The final id and class of each track in the ledger; id 0 leaves it out."""
+class _Labels:
+    """The final id and class of each track; id 0 leaves it out."""
 
-    def __init__(self, entries: Array, real: Array, individuals: int | None) -> None:
-        self.classes = entries["ballot"]["winner"].copy()
+    def __init__(self, summaries: Array, real: Array, individuals: int | None) -> None:
+        self.classes = summaries["ballot"]["winner"].copy()
         self.ids = np.cumsum(real) * real
-        self.after = np.zeros(len(entries), np.int64)  # rows up to this frame belong to the track before
+        self.after = np.zeros(len(summaries), np.int64)  # rows up to this frame belong to the track before
         self.bridges: Bridges | None = None
         if individuals:
-            self._fit(entries, np.flatnonzero(real), individuals)
+            self._fit(summaries, np.flatnonzero(real), individuals)
 
-    def _fit(self, entries: Array, real: Array, individuals: int) -> None:
-        kept, among_real = predecessors(entries[real], individuals)
-        before = np.full(len(entries), NONE)
+    def _fit(self, summaries: Array, real: Array, individuals: int) -> None:
+        kept, among_real = predecessors(summaries[real], individuals)
+        before = np.full(len(summaries), NONE)
         before[real] = np.where(among_real == NONE, NONE, real[among_real])
         self.ids[:], count = 0, 0
         for track in real[kept]:
@@ -71,9 +71,9 @@ class _Cast:
         for individual in range(1, count + 1):
             own = self.ids == individual
             classes, index = np.unique(self.classes[own], return_inverse=True)
-            self.classes[own] = classes[np.bincount(index, entries["weight"][own]).argmax()]
-        self.after = np.where(before == NONE, 0, entries["span"][before, 1])
-        self.bridges = Bridges(entries, before)
+            self.classes[own] = classes[np.bincount(index, summaries["weight"][own]).argmax()]
+        self.after = np.where(before == NONE, 0, summaries["span"][before, 1])
+        self.bridges = Bridges(summaries, before)
 
     def finish(self, rows: Array, times: Any, begin: int, end: int) -> Array:
         """The final form of the rows from frame `begin` up to `end`."""

@@ -8,9 +8,10 @@ import numpy as np
 from keepsight.tracking.core.noise import first_noise
 from keepsight.tracking.core.scores import SCALE
 from keepsight.tracking.core.state import NONE
-from keepsight.tracking.hindsight import ledger, paths
+from keepsight.tracking.hindsight import paths
 from keepsight.tracking.hindsight.chains import EARLIER, LATER, NODE, calibrate, make_nodes, spread
 from keepsight.tracking.hindsight.relink import sweep
+from keepsight.tracking.hindsight.summaries import SUMMARY, summarise
 from keepsight.tracking.hindsight.trimming import trim
 from keepsight.types import ROW, Array
 
@@ -21,7 +22,7 @@ _SWEEPS = (LATER, EARLIER)
 
 
 class Stretches:
-    """Iterating gives finished rows in frame order, whose ids are places in `entries`, and the frame after them."""
+    """Iterating gives finished rows in frame order, whose ids are places in `summaries`, and the frame after them."""
 
     def __init__(self, rows: Any, times: Any, cuts: Array) -> None:
         self._rows, self._times, self._cuts = rows, times, cuts
@@ -29,11 +30,11 @@ class Stretches:
         first, last = times[np.array([0, len(times) - 1])]
         self.frame_seconds = max(last - first, 0) / max(len(times) - 1, 1) or 1 / 30
         self._scale, self._noise = np.zeros(1, SCALE), first_noise()
-        self._entries, self._count = np.zeros(0, ledger.ENTRY), 0
+        self._summaries, self._count = np.zeros(0, SUMMARY), 0
 
     @property
-    def entries(self) -> Array:
-        return self._entries[: self._count]
+    def summaries(self) -> Array:
+        return self._summaries[: self._count]
 
     def __iter__(self) -> Iterator[tuple[Array, int]]:
         rows, settled, read, begin = np.empty(0, ROW), np.empty(0, NODE), 0, 1
@@ -64,17 +65,17 @@ class Stretches:
             sweep(nodes, noise, onward)
         trim(nodes, self._shot_starts)
         needed = self._count + np.count_nonzero(nodes["links"][:, EARLIER] == NONE)
-        if needed > len(self._entries):
-            self._entries = np.concatenate([self.entries, np.zeros(needed, ledger.ENTRY)], dtype=ledger.ENTRY)
+        if needed > len(self._summaries):
+            self._summaries = np.concatenate([self.summaries, np.zeros(needed, SUMMARY)], dtype=SUMMARY)
         stop = int(np.searchsorted(nodes["frame"], end))
-        self._count = ledger.enter(nodes, len(settled), stop, self._entries, self._count)
+        self._count = summarise(nodes, len(settled), stop, self._summaries, self._count)
         owners, frames = self._frames_of(nodes, begin, end)
         result = rows[nodes["row"][owners]]
         filled = result["frame"] != frames
         result["frame"], result["time"], result["id"] = frames, self._times[frames - 1], nodes["track"][owners]
         result["observed"][filled], result["name"][filled], result["name_score"] = False, NONE, 0
-        np.minimum.at(self._entries["span"][:, 0], result["id"], frames)
-        np.maximum.at(self._entries["span"][:, 1], result["id"], frames)
+        np.minimum.at(self._summaries["span"][:, 0], result["id"], frames)
+        np.maximum.at(self._summaries["span"][:, 1], result["id"], frames)
         paths.place_boxes(result, owners, nodes, paths.smooth(nodes, noise), trails)
         return result
 

@@ -9,16 +9,16 @@ from keepsight.errors import InputError
 from keepsight.vectors import unit
 
 REWARD = 0.4  # the gain for looking as alike as a true match; one that looks like a stranger loses twice this
-_LOOK_GAIN = 0.1  # how far one detection moves a track's look
+_LOOK_GAIN = 0.1  # how far one detection moves a track's template
 _MEMORY = 0.98  # of the similarity statistics, per frame
 
 
 class Appearance:
-    """Each track's running mean embedding, and the cosine similarities of matches and of other pairs."""
+    """Each track's template (its running mean embedding), and the cosine similarities of matches and of other pairs."""
 
     def __init__(self) -> None:
         self._serials = np.empty(0, np.int64)
-        self._looks = np.empty((0, 0))
+        self._templates = np.empty((0, 0))
         # Count, sum and sum of squares. The starting values are a weak guess, which the first frames outweigh.
         self._same = np.array([1.0, 0.8, 0.65])
         self._other = np.array([1.0, 0.3, 0.1])
@@ -26,7 +26,7 @@ class Appearance:
     def checked(self, embeddings: Any, count: int) -> np.ndarray:
         """The embeddings of `count` detections at unit length. A row of zeros stands for none."""
         vectors = np.asarray(plain(embeddings), np.float64)
-        size = self._looks.shape[1]
+        size = self._templates.shape[1]
         if vectors.ndim != 2 or len(vectors) != count or size not in (0, vectors.shape[1]):
             raise InputError(f"embeddings must be {count} x {size or 'D'}, a row a detection, not {vectors.shape}")
         if not np.isfinite(vectors).all():
@@ -34,8 +34,8 @@ class Appearance:
         return unit(vectors)
 
     def gains(self, serials: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-        """What each track, given by its serial number, gains by its likeness to each detection."""
-        similarity, known = _compare(self._looks_of(serials, vectors.shape[1]), vectors)
+        """What each track, given by its serial number, gains by its similarity to each detection."""
+        similarity, known = _compare(self._templates_of(serials, vectors.shape[1]), vectors)
         (same, same_variance), (other, other_variance) = _moments(self._same), _moments(self._other)
         gap = max(same - other, 1e-3)
         trust = gap**2 / (gap**2 + same_variance + other_variance)
@@ -43,27 +43,27 @@ class Appearance:
 
     def learn(self, tracks: np.ndarray, vectors: np.ndarray) -> None:
         """Take in the embeddings of the detections that the live `tracks` have just taken."""
-        looks = self._looks_of(tracks["serial"], vectors.shape[1])
+        templates = self._templates_of(tracks["serial"], vectors.shape[1])
         matched = np.flatnonzero(tracks["misses"] == 0)
         taken = vectors[tracks["detection"]["index"][matched]]
-        (similarity, known), own = _compare(looks[matched], taken), np.eye(len(matched), dtype=bool)
+        (similarity, known), own = _compare(templates[matched], taken), np.eye(len(matched), dtype=bool)
         self._same = _noted(self._same, similarity[known & own])
         self._other = _noted(self._other, similarity[known & ~own])
         share = np.maximum(1 / tracks["motion"]["hits"][matched], _LOOK_GAIN)[:, None]
-        looks[matched] = unit((1 - share) * looks[matched] + share * taken)
-        self._serials, self._looks = tracks["serial"].copy(), looks
+        templates[matched] = unit((1 - share) * templates[matched] + share * taken)
+        self._serials, self._templates = tracks["serial"].copy(), templates
 
-    def _looks_of(self, serials: np.ndarray, size: int) -> np.ndarray:
-        looks = np.zeros((len(serials), size))
+    def _templates_of(self, serials: np.ndarray, size: int) -> np.ndarray:
+        templates = np.zeros((len(serials), size))
         _, wanted, known = np.intersect1d(serials, self._serials, assume_unique=True, return_indices=True)
         if len(known):
-            looks[wanted] = self._looks[known]
-        return looks
+            templates[wanted] = self._templates[known]
+        return templates
 
 
-def _compare(looks: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _compare(templates: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """All cosine similarities, and for which pairs both sides have an embedding."""
-    return looks @ vectors.T, np.outer(looks.any(axis=1), vectors.any(axis=1))
+    return templates @ vectors.T, np.outer(templates.any(axis=1), vectors.any(axis=1))
 
 
 def _noted(sums: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -82,8 +82,8 @@ def _common_error(scene: Record, tracks: np.ndarray, found: np.ndarray, axis: in
 
 
 @helper
-def jolt_support(scene: Record, tracks: np.ndarray, found: np.ndarray) -> float:
-    """If the matches are poor enough to suspect a jolt, the support that a shift would need; otherwise 0."""
+def jump_support(scene: Record, tracks: np.ndarray, found: np.ndarray) -> float:
+    """If the matches are poor enough to suspect a jump, the support that a shift would need; otherwise 0."""
     followed = fit = 0.0
     for place in range(scene.count):
         followed += is_followed(tracks[place])
@@ -97,7 +97,7 @@ def jolt_support(scene: Record, tracks: np.ndarray, found: np.ndarray) -> float:
 
 
 @stage
-def undo_jolt(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, needed: float) -> bool:
+def undo_jump(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, needed: float) -> bool:
     """Try the moves that take a few tracks onto detections of their shape, and make the best if it has support."""
     targets = np.empty(_JOLT_TARGETS, np.int64)
     best, trials = (0.0, 0.0), 0

@@ -10,7 +10,7 @@ from keepsight.tracking.core.motion import absorb, absorb_and_note, begin, box_o
 from keepsight.tracking.core.noise import HEIGHT, WIDTH, X, Y
 from keepsight.tracking.core.scores import SURE_SCORE
 from keepsight.tracking.core.state import NONE, corners_of
-from keepsight.tracking.online.carrying import settle_detour
+from keepsight.tracking.online.optical_flow import settle_flow
 
 START_CONFIDENCE = 0.2
 START_OVERLAP = 0.45  # no track starts with a greater IoU with a matched detection of its class
@@ -37,24 +37,24 @@ _LOSS_MEMORY = 0.98
 @helper
 def continue_tracks(scene: Record, tracks: np.ndarray, found: np.ndarray) -> None:
     """Correct each matched track with its detection."""
-    stream_x = stream_y = count = 0.0
+    sum_x = sum_y = count = 0.0
     for place in range(len(found)):
         detection = found[place]
         if detection.track == NONE:
             continue
         track, measured = tracks[detection.track], centre_and_size(corners_of(detection))
         doubt = 1 + CONTESTED * min(detection.rival_gain / detection.gain, 1.5) ** 2
-        settle_detour(scene, track, measured)
+        settle_flow(scene, track, measured)
         if track.seen == scene.detected:
             absorb_and_note(track.motion, scene.noise, measured, detection.confidence, scene.interval, doubt)
         else:
             absorb(track.motion, scene.noise, measured, detection.confidence, scene.interval, doubt)
         _take(scene, track, detection)
         if track.motion.hits > 3:
-            stream_x += track.motion.axes[X].velocity / measured[HEIGHT]
-            stream_y += track.motion.axes[Y].velocity / measured[HEIGHT]
+            sum_x += track.motion.axes[X].velocity / measured[HEIGHT]
+            sum_y += track.motion.axes[Y].velocity / measured[HEIGHT]
             count += 1
-    scene.stream[X], scene.stream[Y] = stream_x / (count + 1), stream_y / (count + 1)
+    scene.mean_velocity[X], scene.mean_velocity[Y] = sum_x / (count + 1), sum_y / (count + 1)
 
 
 @helper
@@ -102,7 +102,7 @@ def end_tracks(scene: Record, tracks: np.ndarray, blank: bool) -> None:
     kept, unconfirmed = 0, min(scene.max_lost, _BLANK_SECONDS if blank else UNCONFIRMED_SECONDS)
     for place in range(scene.count):
         track = tracks[place]
-        track.detour[X] = track.detour[Y] = 0.0
+        track.flow_offset[X] = track.flow_offset[Y] = 0.0
         patience = scene.max_lost if track.id else unconfirmed
         if track.misses == 0 or scene.time - track.seen <= patience:
             if kept != place:
@@ -114,9 +114,9 @@ def end_tracks(scene: Record, tracks: np.ndarray, blank: bool) -> None:
 @helper
 def _is_steady(scene: Record, track: Record) -> bool:
     """Whether a track is established, and not on its way out of the picture."""
-    box, field = box_of(track.motion), scene.field
+    box, view = box_of(track.motion), scene.extent
     margin = PRESUMED_MARGIN * (box[2] - box[0])
-    inside = box[0] - margin >= field[0] and box[1] >= field[1] and box[2] + margin <= field[2] and box[3] <= field[3]
+    inside = box[0] - margin >= view[0] and box[1] >= view[1] and box[2] + margin <= view[2] and box[3] <= view[3]
     return inside and track.id > 0 and track.evidence > PRESUMED_EVIDENCE and track.seen - track.born > PRESUMED_AGE
 
 
@@ -139,7 +139,7 @@ def _start(scene: Record, track: Record, detection: Record) -> None:
     measured = centre_and_size(corners_of(detection))
     begin(track.motion, scene.noise, measured, detection.confidence)
     for axis in range(2):
-        track.motion.axes[axis].velocity = INHERITED_STREAM * scene.stream[axis] * measured[HEIGHT]
+        track.motion.axes[axis].velocity = INHERITED_STREAM * scene.mean_velocity[axis] * measured[HEIGHT]
     votes.clear(track.ballot)
     scene.serials += 1
     track.serial, track.id, track.misses, track.born, track.blinking = scene.serials, 0, 0, scene.time, False
@@ -165,5 +165,5 @@ def _take(scene: Record, track: Record, detection: Record) -> None:
         trust = 1 / (1 + variance * (scene.noise.jitter[axis] / TRUSTED_JITTER) ** 2)
         track.offset[axis] = trust * (detection.box[axis] - filtered[axis])
         track.offset[axis + 2] = trust * (detection.box[axis + 2] - filtered[axis + 2])
-        scene.field[axis] = min(scene.field[axis], detection.box[axis])
-        scene.field[axis + 2] = max(scene.field[axis + 2], detection.box[axis + 2])
+        scene.extent[axis] = min(scene.extent[axis], detection.box[axis])
+        scene.extent[axis + 2] = max(scene.extent[axis + 2], detection.box[axis + 2])

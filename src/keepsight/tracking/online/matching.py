@@ -21,7 +21,7 @@ from keepsight.tracking.core.similarity import (
     vagueness,
 )
 from keepsight.tracking.core.state import NONE, corners_of
-from keepsight.tracking.online.carrying import DETOUR_COST, along_detour
+from keepsight.tracking.online.optical_flow import DETOUR_COST, along_flow
 
 # What a pair gains besides its overlap...
 BASE = 0.57
@@ -50,13 +50,13 @@ class Pairs(NamedTuple):
 
 
 @stage
-def match(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, likeness: np.ndarray) -> Pairs:
+def match(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, affinity: np.ndarray) -> Pairs:
     """Fill in each detection's `track`, `gain` and `rival_gain`."""
-    pairs = _find_pairs(scene, tracks, found, grid, likeness)
+    pairs = _find_pairs(scene, tracks, found, grid, affinity)
     starts, detections, gains = pairs
     chosen = assign_sparse(starts, detections, gains, len(found))
     for place in range(len(found)):
-        found[place].track, found[place].rival_gain, found[place].recognition = NONE, 0.0, 0.0
+        found[place].track, found[place].rival_gain, found[place].appearance_margin = NONE, 0.0, 0.0
     for place in range(scene.count):
         for pair in range(starts[place], starts[place + 1]):
             detection = found[detections[pair]]
@@ -68,20 +68,20 @@ def match(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, like
 
 
 @helper
-def note_recognition(scene: Record, found: np.ndarray, pairs: Pairs, likeness: np.ndarray) -> None:
-    """Fill in `recognition`. Hindsight sees no appearance, and learns from this which links to leave alone."""
+def note_appearance_margins(scene: Record, found: np.ndarray, pairs: Pairs, affinity: np.ndarray) -> None:
+    """Fill in `appearance_margin`. Hindsight sees no appearance, and learns from this which links to leave alone."""
     starts, detections, _ = pairs
     for place in range(len(found)):
-        found[place].recognition = 0.0 if found[place].track == NONE else math.inf
+        found[place].appearance_margin = 0.0 if found[place].track == NONE else math.inf
     for place in range(scene.count):
         for pair in range(starts[place], starts[place + 1]):
             detection = found[detections[pair]]
             if detection.track != NONE and detection.track != place:
-                margin = likeness[detection.track, detection.index] - likeness[place, detection.index]
-                detection.recognition = min(detection.recognition, max(margin, 0.0))
+                margin = affinity[detection.track, detection.index] - affinity[place, detection.index]
+                detection.appearance_margin = min(detection.appearance_margin, max(margin, 0.0))
     for place in range(len(found)):
-        if found[place].recognition == math.inf:
-            found[place].recognition = max(likeness[found[place].track, found[place].index], 0.0)
+        if found[place].appearance_margin == math.inf:
+            found[place].appearance_margin = max(affinity[found[place].track, found[place].index], 0.0)
 
 
 @helper
@@ -101,7 +101,7 @@ def note_occlusion(scene: Record, tracks: np.ndarray, found: np.ndarray, pairs: 
 
 
 @stage
-def _find_pairs(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, likeness: np.ndarray) -> Pairs:
+def _find_pairs(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, affinity: np.ndarray) -> Pairs:
     room = scene.count * min(len(found), PAIRS_PER_ROW)
     starts = np.empty(scene.count + 1, np.int64)
     detections, gains = np.empty(room, np.int64), np.empty(room, np.float64)
@@ -112,10 +112,10 @@ def _find_pairs(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid
         weights, base = _expectation(scene.noise, track)
         reach_x = min(0.8 * width + 2 / math.sqrt(weights[X]), 5 * width)
         reach_y = min(0.5 * height + 2 / math.sqrt(weights[Y]), 4 * height)
-        by_x, by_y = track.detour[X] / 2, track.detour[Y] / 2
+        by_x, by_y = track.flow_offset[X] / 2, track.flow_offset[Y] / 2
         for candidate in range(find_near(grid, x + by_x, y + by_y, reach_x + abs(by_x), reach_y + abs(by_y))):
             detection = found[grid.near[candidate]]
-            bonus = likeness[place, detection.index] if len(likeness) else 0.0
+            bonus = affinity[place, detection.index] if len(affinity) else 0.0
             gain = _gain(scene, track, detection, weights, base + bonus)
             offer(starts, detections, gains, place, grid.near[candidate], gain)
     return Pairs(starts, detections, gains)
@@ -141,9 +141,9 @@ def _expectation(noise: Record, track: Record) -> tuple[Box, float]:
 def _gain(scene: Record, track: Record, detection: Record, weights: Box, base: float) -> float:
     motion, confidence = track.motion, detection.confidence
     expected, box = box_of(motion), corners_of(detection)
-    share, telling = along_detour(track, centre_and_size(box))
-    by_x, by_y = share * track.detour[X], share * track.detour[Y]
-    box = box[0] - by_x, box[1] - by_y, box[2] - by_x, box[3] - by_y  # as if the track had not taken the detour
+    share, telling = along_flow(track, centre_and_size(box))
+    by_x, by_y = share * track.flow_offset[X], share * track.flow_offset[Y]
+    box = box[0] - by_x, box[1] - by_y, box[2] - by_x, box[3] - by_y  # as if the track had not taken the flow offset
     measured, overlap = centre_and_size(box), overlap_gain(expected, box)
     gain = base + overlap - CONFIDENCE_CHANGE * abs(confidence - motion.confidence)
     gain -= DETOUR_COST * telling * share * (1 - scene.flow_trust)

@@ -17,7 +17,7 @@ def reported_box(scene: Record, track: Record) -> Box:
     box, offset = box_of(track.motion), track.offset
     if track.misses:
         return box
-    x, y = scene.flow_trust * track.detour[0], scene.flow_trust * track.detour[1]
+    x, y = scene.flow_trust * track.flow_offset[0], scene.flow_trust * track.flow_offset[1]
     left, top = box[0] + offset[0] + x, box[1] + offset[1] + y
     return left, top, max(box[2] + offset[2] + x, left), max(box[3] + offset[3] + y, top)
 
@@ -45,7 +45,7 @@ def lost_table(scenes: np.ndarray, tracks: np.ndarray) -> np.ndarray:
 def rows_of(scenes: np.ndarray, tracks: np.ndarray, frame: int, for_hindsight: bool) -> np.ndarray:
     """The latest frame as `ROW`s: the online result, or every track's detection as it came.
 
-    Nothing has a name yet, so for hindsight `name_score` holds the detection's `recognition`.
+    Nothing has a name yet, so for hindsight `name_score` holds the detection's `appearance_margin`.
     """
     scene = scenes[0]
     rows, count = np.empty(scene.count, ROW), 0
@@ -54,7 +54,7 @@ def rows_of(scenes: np.ndarray, tracks: np.ndarray, frame: int, for_hindsight: b
         observed = not (track.misses or scene.coasting)
         if for_hindsight and observed:
             _fill(row, corners_of(track.detection), track.serial, track.detection.class_id)
-            row.name_score = track.detection.recognition
+            row.name_score = track.detection.appearance_margin
         elif is_followed(track) or (not for_hindsight and is_presumed(scene, track)):
             _fill(row, reported_box(scene, track), track.serial if for_hindsight else track.id, track.ballot.winner)
         else:

@@ -11,7 +11,7 @@ from keepsight.tracking.core.noise import X, Y, retune
 from keepsight.tracking.core.scores import confidence_of, note_score
 from keepsight.tracking.core.state import DETECTION, is_followed
 from keepsight.tracking.online import camera, life, matching
-from keepsight.tracking.online.carrying import note_flow
+from keepsight.tracking.online.optical_flow import note_flow
 from keepsight.tracking.online.results import reported_box, table_of
 
 _LEAST_SCORE = 0.0999  # weaker detections are ignored
@@ -20,11 +20,11 @@ _LEAST_SIZE = 1e-6
 
 @kernel(nogil=False)  # a frame takes microseconds: less than handing the lock to another thread and back
 def update(
-    scenes: np.ndarray, tracks: np.ndarray, boxes: np.ndarray, time: float, likeness: np.ndarray
+    scenes: np.ndarray, tracks: np.ndarray, boxes: np.ndarray, time: float, affinity: np.ndarray
 ) -> tuple[np.ndarray, int]:
     """Track one frame's N x 5 or 6 boxes. `tracks` has room for N more. Return the result and the number of tracks.
 
-    `likeness` is empty, or a gain for each track and box. If a box is invalid, nothing changes and the number is -1.
+    `affinity` is empty, or a gain for each track and box. If a box is invalid, nothing changes and the number is -1.
     """
     scene = scenes[0]
     if not is_valid(boxes):
@@ -35,12 +35,12 @@ def update(
     scene.interval, scene.coasting = time - scene.detected, False
     found, centres = _read(scene, boxes)
     grid = make_grid(centres)
-    pairs = matching.match(scene, tracks, found, grid, likeness)
-    needed = camera.jolt_support(scene, tracks, found)
-    if needed and camera.undo_jolt(scene, tracks, found, grid, needed):
-        pairs = matching.match(scene, tracks, found, grid, likeness)
-    if len(likeness):
-        matching.note_recognition(scene, found, pairs, likeness)
+    pairs = matching.match(scene, tracks, found, grid, affinity)
+    needed = camera.jump_support(scene, tracks, found)
+    if needed and camera.undo_jump(scene, tracks, found, grid, needed):
+        pairs = matching.match(scene, tracks, found, grid, affinity)
+    if len(affinity):
+        matching.note_appearance_margins(scene, found, pairs, affinity)
     matching.note_occlusion(scene, tracks, found, pairs)
     life.count_misses(scene, tracks, found)
     camera.follow_drift(scene, tracks, found)

@@ -11,7 +11,7 @@ from keepsight.tracking.core.noise import first_noise
 from keepsight.tracking.core.state import SCENE, TRACK
 from keepsight.tracking.online import results, step
 from keepsight.tracking.online.appearance import Appearance
-from keepsight.tracking.online.carrying import FIRST_FLOW_TRUST
+from keepsight.tracking.online.optical_flow import FIRST_FLOW_TRUST
 from keepsight.types import Array, Image
 
 _NOTHING = np.empty((0, 0))
@@ -39,7 +39,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget everything, and count ids from 1 again."""
         self._scene = np.zeros(1, SCENE)
-        self._scene["noise"], self._scene["field"] = first_noise(), [np.inf, np.inf, -np.inf, -np.inf]
+        self._scene["noise"], self._scene["extent"] = first_noise(), [np.inf, np.inf, -np.inf, -np.inf]
         self._scene["max_lost"], self._scene["per_class"] = self.max_lost, self.per_class
         self._scene["flow_trust"] = FIRST_FLOW_TRUST
         self._tracks = np.zeros(64, TRACK)
@@ -83,8 +83,8 @@ class Tracker:
             self._prepare(time, image, camera)
         if self._count + len(found) > len(self._tracks):
             self._tracks = np.concatenate([self._live, np.zeros(self._count + 2 * len(found), TRACK)], dtype=TRACK)
-        likeness = _NOTHING if vectors is None else self._appearance.gains(self._live["serial"], vectors)
-        table, count = step.update(self._scene, self._tracks, found, time, likeness)
+        affinity = _NOTHING if vectors is None else self._appearance.gains(self._live["serial"], vectors)
+        table, count = step.update(self._scene, self._tracks, found, time, affinity)
         if count < 0:
             inputs.check(found)
         self._count = count

@@ -8,12 +8,12 @@ from keepsight.types import Array
 
 _ALIKE = 1.5
 """Objects are about one size if the upper quartile of their areas is within this factor of the lower."""
-_LEAST_HUDDLE = 1.2
+_LEAST_MERGED = 1.2
 """A blob of less than this many usual areas is one object, or hides the other."""
 _LEAST_SEEN = 10
 
 
-class Huddles:
+class BlobSplitter:
     """Splits a blob among the objects that were in its place on the frame before."""
 
     def __init__(self) -> None:
@@ -31,7 +31,7 @@ class Huddles:
     def split(self, pixels: Array) -> list[Array]:
         """The objects in a blob, each given like the blob as N x 2 pixel coordinates."""
         parts = [pixels]
-        if len(pixels) >= _LEAST_HUDDLE * self._usual:
+        if len(pixels) >= _LEAST_MERGED * self._usual:
             inside = ((self._before >= pixels.min(axis=0)) & (self._before <= pixels.max(axis=0))).all(axis=1)
             if 1 < inside.sum() <= 2 * len(pixels) / self._usual:
                 parts = _clusters(pixels, self._before[inside])

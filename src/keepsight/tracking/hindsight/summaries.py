@@ -17,7 +17,7 @@ KEPT_SECONDS = 2.0  # unless it has sure scores for this long
 KEPT_SHARE = 0.3  # and for this share of its life: in a long video, any poster gathers a few
 
 _END = np.dtype([("frame", "i8"), ("shot", "i8"), ("time", "f8"), ("measured", "f8", 4), ("score", "f8")], align=True)
-ENTRY = np.dtype(
+SUMMARY = np.dtype(
     [
         ("first", _END),  # detection
         ("last", _END),
@@ -32,8 +32,8 @@ ENTRY = np.dtype(
 
 
 @kernel
-def enter(nodes: np.ndarray, start: int, stop: int, entries: np.ndarray, count: int) -> int:
-    """Give the nodes from `start` on their track, and add those before `stop` to its entry. Return the new count.
+def summarise(nodes: np.ndarray, start: int, stop: int, summaries: np.ndarray, count: int) -> int:
+    """Give the nodes from `start` on their track, and add those before `stop` to its summary. Return the new count.
 
     A chain that begins at or after `stop` gets a number all the same, but the next stretch gives it out again.
     """
@@ -44,24 +44,24 @@ def enter(nodes: np.ndarray, start: int, stop: int, entries: np.ndarray, count: 
         spare += before == NONE
         if place >= stop:
             continue
-        count, entry = spare, entries[node.track]
-        entry.last.frame, entry.last.shot, entry.last.time = node.frame, node.shot, node.time
-        entry.last.score = node.score
+        count, summary = spare, summaries[node.track]
+        summary.last.frame, summary.last.shot, summary.last.time = node.frame, node.shot, node.time
+        summary.last.score = node.score
         for axis in range(4):
-            entry.last.measured[axis] = node.measured[axis]
+            summary.last.measured[axis] = node.measured[axis]
         if before == NONE:
-            entry.first, entry.span[0] = entry.last, node.frame
-        votes.vote(entry.ballot, node.class_id, node.score)
-        entry.evidence += (node.confidence - REAL_CONFIDENCE) * math.sqrt(min(node.step, 1.0) / 0.1)
-        entry.sure += node.step if node.score >= SURE_SCORE else 0.0
-        entry.weight += node.step * node.confidence
+            summary.first, summary.span[0] = summary.last, node.frame
+        votes.vote(summary.ballot, node.class_id, node.score)
+        summary.evidence += (node.confidence - REAL_CONFIDENCE) * math.sqrt(min(node.step, 1.0) / 0.1)
+        summary.sure += node.step if node.score >= SURE_SCORE else 0.0
+        summary.weight += node.step * node.confidence
     return count
 
 
-def are_real(entries: Array, shot_seconds: Array) -> Array:
+def are_real(summaries: Array, shot_seconds: Array) -> Array:
     """Which tracks are more than flickers. Less is asked of a track whose whole shot lasts under three seconds."""
-    share = np.minimum(shot_seconds[entries["first"]["shot"]] / 3, 1)
-    life = entries["last"]["time"] - entries["first"]["time"]
-    return (entries["evidence"] >= REAL_EVIDENCE * share) | (
-        entries["sure"] >= np.maximum(KEPT_SECONDS * share, KEPT_SHARE * life)
+    share = np.minimum(shot_seconds[summaries["first"]["shot"]] / 3, 1)
+    life = summaries["last"]["time"] - summaries["first"]["time"]
+    return (summaries["evidence"] >= REAL_EVIDENCE * share) | (
+        summaries["sure"] >= np.maximum(KEPT_SECONDS * share, KEPT_SHARE * life)
     )
