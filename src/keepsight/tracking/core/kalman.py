@@ -4,15 +4,10 @@ A filter is one record of an array of `FILTER`. The functions work in place, fro
 consistent units of length and time.
 """
 
-import numpy as np
-
 from keepsight.jit import kernel
-from keepsight.tracking.core.compiled import Record
+from keepsight.tracking.core.compiled import Record, struct
 
-FILTER = np.dtype(
-    [("position", "f8"), ("velocity", "f8"), ("position_var", "f8"), ("covariance", "f8"), ("velocity_var", "f8")],
-    align=True,
-)
+FILTER = struct(position="f8", velocity="f8", position_var="f8", covariance="f8", velocity_var="f8")
 
 _inlined = kernel(fastmath={"arcp", "contract"}, forceinline=True)
 

@@ -6,41 +6,21 @@ stay right when an object comes closer or the jitter is measured anew.
 
 import math
 
-import numpy as np
-
 from keepsight.boxes import Box, corners
 from keepsight.tracking.core import kalman
-from keepsight.tracking.core.compiled import Record, helper
-from keepsight.tracking.core.noise import HEIGHT, WIDTH, X, Y
+from keepsight.tracking.core.compiled import HEIGHT, WIDTH, Record, X, Y, helper, struct
 from keepsight.tracking.core.scores import weakness
+from keepsight.tracking.parameters import P
 
-LEAST_DOUBT = 0.38  # a detection's error is in proportion to this plus one minus its confidence
-WEAK_DOUBT = 0.7  # plus this if it is weak
-SQUARENESS = 0.33  # errors across a box scale with its width, drawn this far towards its height
-FIRST_SPEED = 1.2  # the spread of a new object's velocity in box sizes per second, besides that seen in the scene
-FIRST_CLIMB = 0.12  # the same for its vertical velocity
-FREE_SPEED = 2.0  # more on both axes for a box that is not upright, and so no pedestrian
-FIRST_GROWTH = 0.063  # and its change of size
-OUTLIER = 4.4  # an innovation of this many standard deviations counts half
-TURN_SURPRISE = 6.0  # two successive innovations with a greater product are no outliers: the object has turned
-TURN_GAIN = 0.06  # how far such a turn loosens the filter
-LEVEL_SECONDS = 0.17  # the memory of the slow averages
-CONFIDENCE_GAIN = 0.3  # how far one detection moves the motion's confidence
-MOMENTUM_SECONDS = 0.76  # how long an unseen, slow object keeps its velocity, at unit acceleration noise
-MOMENTUM_SPEED = 3.1  # faster objects keep it longer
-SMALL_JITTER = 0.025  # a more precise detector has few outliers, so its surprises are more likely turns
 _TINY = 1e-6
 
-MOTION = np.dtype(
-    [
-        ("axes", kalman.FILTER, 4),
-        ("innovations", "f8", 4),  # the latest, standardised and clipped
-        ("hits", "i8"),
-        ("confidence", "f8"),  # of the last few detections
-        ("foot", "f8"),  # the recent level of the lower edge: on a floor, it tells near from far
-        ("height", "f8"),
-    ],
-    align=True,
+MOTION = struct(
+    axes=(kalman.FILTER, 4),
+    innovations="4f8",  # the latest, standardised and clipped
+    hits="i8",
+    confidence="f8",  # of the last few detections
+    foot="f8",  # the recent level of the lower edge: on a floor, it tells near from far
+    height="f8",
 )
 
 
@@ -65,23 +45,22 @@ def box_of(motion: Record) -> Box:
 @helper
 def size_along(measured: Box, axis: int) -> float:
     """The length in pixels with which errors on an axis scale."""
-    return measured[HEIGHT] if axis % 2 else measured[WIDTH] + SQUARENESS * (measured[HEIGHT] - measured[WIDTH])
+    return measured[HEIGHT] if axis % 2 else measured[WIDTH] + P.squareness * (measured[HEIGHT] - measured[WIDTH])
 
 
 @helper
 def variance_of(confidence: float) -> float:
     """A detection's variance."""
-    return (LEAST_DOUBT + 1 - confidence + WEAK_DOUBT * weakness(confidence)) ** 2
+    return (P.least_error + 1 - confidence + P.weak_error * weakness(confidence)) ** 2
 
 
 @helper
 def first_velocity_variance(noise: Record, measured: Box, axis: int) -> float:
     if axis >= WIDTH:
-        return (FIRST_GROWTH / noise.jitter[axis]) ** 2
-    squat = min(measured[WIDTH] / measured[HEIGHT], 1.0) ** 4
-    return (((FIRST_SPEED if axis == X else FIRST_CLIMB) + FREE_SPEED * squat) ** 2 + noise.speed[axis]) / noise.jitter[
-        axis
-    ] ** 2
+        return (P.first_growth / noise.jitter[axis]) ** 2
+    squat = min(measured[WIDTH] / measured[HEIGHT], 1.0) ** P.squat_power
+    spread = (P.first_speed if axis == X else P.first_climb) + P.free_speed * squat
+    return (spread**2 + noise.speed[axis]) / noise.jitter[axis] ** 2
 
 
 @helper
@@ -105,7 +84,7 @@ def advance(motion: Record, noise: Record, seconds: float) -> None:
 def momentum_seconds(motion: Record, noise: Record) -> float:
     """How long the velocity stays a useful guess: briefly for a dancer, long for a car."""
     speed = (motion.axes[X].velocity ** 2 + motion.axes[Y].velocity ** 2) / estimate(motion)[HEIGHT] ** 2
-    return MOMENTUM_SECONDS * (1 + MOMENTUM_SPEED * speed) / (math.sqrt(noise.process[X]) * noise.jitter[X])
+    return P.momentum_seconds * (1 + P.momentum_speed * speed) / (math.sqrt(noise.process[X]) * noise.jitter[X])
 
 
 @helper
@@ -127,16 +106,17 @@ def absorb(motion: Record, noise: Record, measured: Box, confidence: float, inte
         state = motion.axes[axis]
         spread = size_along(measured, axis) * noise.jitter[axis] * math.sqrt(state.position_var + variance)
         innovation, distrust = (measured[axis] - state.position) / spread, doubt
-        roughness = min(noise.jitter[axis] / SMALL_JITTER, 1.0) ** 2 * (1 - noise.rigidity[axis % 2])
-        if roughness < 1 and innovation * motion.innovations[axis] > TURN_SURPRISE and abs(innovation) > 2:
-            _loosen(state, TURN_GAIN * (1 - roughness) * (min(innovation**2, 1e4) - 4) * variance, interval)
+        roughness = min(noise.jitter[axis] / P.small_jitter, 1.0) ** 2 * (1 - noise.rigidity[axis % 2])
+        if roughness < 1 and innovation * motion.innovations[axis] > P.turn_surprise and abs(innovation) > P.clip:
+            excess = min(innovation**2, 1e4) - P.clip**2
+            _loosen(state, P.turn_loosening * (1 - roughness) * excess * variance, interval)
         else:
-            distrust *= 1 + (innovation / OUTLIER) ** 2 * roughness
+            distrust *= 1 + (innovation / P.outlier) ** 2 * roughness
         kalman.correct(state, measured[axis], variance * distrust)
-        motion.innovations[axis] = min(max(innovation, -2.0), 2.0)
+        motion.innovations[axis] = min(max(innovation, -P.clip), P.clip)
     motion.hits += 1
-    motion.confidence += CONFIDENCE_GAIN * (confidence - motion.confidence)
-    share = min(max(1 / motion.hits, confidence * interval / LEVEL_SECONDS), 1.0)
+    motion.confidence += P.confidence_rate * (confidence - motion.confidence)
+    share = min(max(1 / motion.hits, confidence * interval / P.level_seconds), 1.0)
     motion.foot += share * (measured[Y] + measured[HEIGHT] / 2 - motion.foot)
     motion.height += share * (measured[HEIGHT] - motion.height)
 
@@ -159,10 +139,10 @@ def absorb_and_note(
     before = innovations[X], innovations[Y], innovations[WIDTH], innovations[HEIGHT]
     stray = abs(measured[Y] + measured[HEIGHT] / 2 - motion.foot) / measured[HEIGHT]
     absorb(motion, noise, measured, confidence, interval, doubt)
-    if motion.hits <= 2:
+    if motion.hits <= P.settled_hits:
         return
     sums.count += 1
-    sums.foot += min(stray / noise.foot, 3.0)
+    sums.foot += min(stray / noise.foot, P.foot_clip)
     for axis in range(4):
         sums.products[axis] += innovations[axis] * before[axis]
         sums.squares[axis] += innovations[axis] ** 2

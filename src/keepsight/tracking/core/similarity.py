@@ -1,37 +1,29 @@
 """How alike an expected box and a found one are. The online tracker and hindsight judge by the same measures."""
 
 from keepsight.boxes import Box, iou
-from keepsight.tracking.core.compiled import Record, helper
+from keepsight.tracking.core.compiled import HEIGHT, WIDTH, Record, X, Y, helper
 from keepsight.tracking.core.motion import size_along
-from keepsight.tracking.core.noise import HEIGHT, WIDTH, X, Y
-
-OVERLAP = 0.36  # times IoU
-LEVEL_OVERLAP = 0.38  # times IoU times the overlap of the vertical extents
-TAILS = 5.0  # the degrees of freedom of the errors' Student's t distribution
-LEAST_SPREAD = 0.018  # in box sizes
-FOOT_SPREAD = 1.5  # times the measured one
-RIGID_FOOT = 0.5  # how much less the foot counts if heights are exact, which suggests a view from above
-HEIGHT_SPREAD = 0.064  # in heights
+from keepsight.tracking.parameters import P
 
 
 @helper
 def overlap_gain(a: Box, b: Box) -> float:
     """The reward for overlap. Vertical agreement counts extra, as things on a floor mostly move sideways."""
     level = max(min(a[3], b[3]) - max(a[1], b[1]), 0.0) / (max(a[3], b[3]) - min(a[1], b[1]))
-    return iou(a, b) * (OVERLAP + LEVEL_OVERLAP * level)
+    return iou(a, b) * (P.overlap + P.level_overlap * level)
 
 
 @helper
 def class_change_cost(a: Box, b: Box) -> float:
     """Small if two boxes of different classes could be one thing that was mislabelled, and decisive if not."""
     shape = iou((0.0, 0.0, a[2] - a[0], a[3] - a[1]), (0.0, 0.0, b[2] - b[0], b[3] - b[1]))
-    return 0.05 + 1.2 * (1 - shape) + 0.4 * (1 - iou(a, b))
+    return P.class_change + P.class_shape * (1 - shape) + P.class_place * (1 - iou(a, b))
 
 
 @helper
 def error_weights(noise: Record, size: Box, variances: Box) -> Box:
     """Turn the four axes' variances, in the filters' units, into weights for squared errors in pixels."""
-    across, down, floor = TAILS * size_along(size, X) ** 2, TAILS * size_along(size, Y) ** 2, LEAST_SPREAD**2
+    across, down, floor = P.tails * size_along(size, X) ** 2, P.tails * size_along(size, Y) ** 2, P.least_spread**2
     return (
         1 / (across * (variances[X] * noise.jitter[X] ** 2 + floor)),
         1 / (down * (variances[Y] * noise.jitter[Y] ** 2 + floor)),
@@ -61,5 +53,5 @@ def box_misfit(a: Box, b: Box, weights: Box) -> float:
 @helper
 def level_misfit(noise: Record, motion: Record, foot: float, height: float) -> float:
     """Likewise for a lower edge and a height against a motion's slow averages, which outlast a crossing."""
-    stray = (foot - motion.foot) / (FOOT_SPREAD * noise.foot * height) * (1 - RIGID_FOOT * noise.rigidity[Y])
-    return (1 + stray**2) ** 2 * (1 + ((height - motion.height) / (HEIGHT_SPREAD * height)) ** 2)
+    stray = (foot - motion.foot) / (P.foot_spread * noise.foot * height) * (1 - P.rigid_foot * noise.rigidity[Y])
+    return (1 + stray**2) ** 2 * (1 + ((height - motion.height) / (P.height_spread * height)) ** 2)

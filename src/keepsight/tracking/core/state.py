@@ -1,73 +1,60 @@
 """What a tracker remembers, as structured arrays that compiled code reads by field name. Times are in seconds."""
 
-import numpy as np
-
 from keepsight.boxes import Box
-from keepsight.tracking.core.compiled import Record, helper
+from keepsight.tracking.core.compiled import Record, helper, struct
 from keepsight.tracking.core.motion import MOTION
 from keepsight.tracking.core.noise import NOISE
 from keepsight.tracking.core.scores import SCALE
 from keepsight.tracking.core.votes import BALLOT
 
-NONE = -1
-
-DETECTION = np.dtype(
-    [
-        ("box", "f8", 4),
-        ("score", "f8"),
-        ("confidence", "f8"),  # the score on the common scale
-        ("class_id", "i8"),
-        ("index", "i8"),  # its row in the input
-        ("track", "i8"),  # the place of the track that took it, or NONE
-        ("gain", "f8"),  # of that match
-        ("rival_gain", "f8"),  # the best that another track offered
-        ("appearance_margin", "f8"),  # the gain by which its appearance favours its track over the others nearby
-    ],
-    align=True,
+DETECTION = struct(
+    box="4f8",
+    score="f8",
+    confidence="f8",  # the score on the common scale
+    class_id="i8",
+    index="i8",  # its row in the input
+    track="i8",  # the place of the track that took it, or NONE
+    gain="f8",  # of that match
+    rival_gain="f8",  # the best that another track offered
+    appearance_margin="f8",  # the gain by which its appearance favours its track over the others nearby
 )
 
-TRACK = np.dtype(
-    [
-        ("motion", MOTION),
-        ("ballot", BALLOT),
-        ("detection", DETECTION),  # the last one that it took
-        ("offset", "f8", 4),  # from the filters' corners to the ones that are reported
-        ("flow_offset", "f8", 2),  # from the predicted centre to where optical flow has taken it since the last run
-        ("serial", "i8"),  # counts every track ever started
-        ("id", "i8"),  # counts confirmed tracks; 0 until this one is
-        ("misses", "i8"),  # detector runs since the last match
-        ("born", "f8"),
-        ("seen", "f8"),
-        ("evidence", "f8"),  # that it is a real object
-        ("behind", "f8"),  # the share of it that nearer objects have lately covered
-        ("covered", "f8"),  # the share of it that any other object covers now
-        ("blinking", "?"),  # it went undetected in plain view a moment ago
-    ],
-    align=True,
+TRACK = struct(
+    motion=MOTION,
+    ballot=BALLOT,
+    detection=DETECTION,  # the last one that it took
+    offset="4f8",  # from the filters' corners to the ones that are reported
+    flow_offset="2f8",  # from the predicted centre to where optical flow has taken it since the last run
+    serial="i8",  # counts every track ever started
+    id="i8",  # counts confirmed tracks; 0 until this one is
+    misses="i8",  # detector runs since the last match
+    born="f8",
+    seen="f8",
+    evidence="f8",  # that it is a real object
+    behind="f8",  # the share of it that nearer objects have lately covered
+    covered="f8",  # the share of it that any other object covers now
+    blinking="?",  # it went undetected in plain view a moment ago
 )
 
-SCENE = np.dtype(
-    [
-        ("noise", NOISE),
-        ("scale", SCALE),
-        ("extent", "f8", 4),  # the box around all tracks so far, which stands in for the image's borders
-        ("mean_velocity", "f8", 2),  # the tracks' mean velocity, in heights per second
-        ("flow_trust", "f8"),  # how far along their flow offsets tracks have lately been found
-        ("fit", "f8"),  # the usual squared IoU of a track with its next detection
-        ("losses", "f8"),  # recent times that a track in plain view went undetected
-        ("returns", "f8"),  # and how many of those were soon over
-        ("time", "f8"),
-        ("detected", "f8"),  # when the detector last found anything
-        ("interval", "f8"),  # from then to the latest detector run
-        ("count", "i8"),  # the live tracks are the first so many, oldest first
-        ("serials", "i8"),
-        ("ids", "i8"),
-        ("max_lost", "f8"),
-        ("per_class", "?"),
-        ("running", "?"),  # False before the first detections of a shot
-        ("coasting", "?"),  # the latest frame had no detector run
-    ],
-    align=True,
+SCENE = struct(
+    noise=NOISE,
+    scale=SCALE,
+    extent="4f8",  # the box around all tracks so far, which stands in for the image's borders
+    mean_velocity="2f8",  # the tracks' mean velocity, in heights per second
+    flow_trust="f8",  # how far along their flow offsets tracks have lately been found
+    fit="f8",  # the usual squared IoU of a track with its next detection
+    losses="f8",  # recent times that a track in plain view went undetected
+    returns="f8",  # and how many of those were soon over
+    time="f8",
+    detected="f8",  # when the detector last found anything
+    interval="f8",  # from then to the latest detector run
+    count="i8",  # the live tracks are the first so many, oldest first
+    serials="i8",
+    ids="i8",
+    max_lost="f8",
+    per_class="?",
+    running="?",  # False before the first detections of a shot
+    coasting="?",  # the latest frame had no detector run
 )
 
 

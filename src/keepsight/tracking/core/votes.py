@@ -1,12 +1,10 @@
 """A track's class, voted by its detections in a fixed amount of memory."""
 
-import numpy as np
-
-from keepsight.tracking.core.compiled import Record, helper
+from keepsight.tracking.core.compiled import Record, helper, struct
 
 _PLACES = 4
 
-BALLOT = np.dtype([("winner", "i8"), ("classes", "i8", _PLACES), ("votes", "f8", _PLACES)], align=True)
+BALLOT = struct(winner="i8", classes=("i8", _PLACES), votes=("f8", _PLACES))
 
 
 @helper

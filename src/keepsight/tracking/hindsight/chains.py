@@ -5,37 +5,33 @@ import math
 import numpy as np
 
 from keepsight.boxes import paired_iou, xyxy_to_cxcywh
-from keepsight.jit import kernel
-from keepsight.tracking.core.compiled import Record, helper
+from keepsight.tracking.core.compiled import NONE, Record, helper, kernel, struct
 from keepsight.tracking.core.motion import MOTION, absorb, absorb_and_note, advance, begin
 from keepsight.tracking.core.noise import NOISE, retune
 from keepsight.tracking.core.scores import confidence_of, note_score
-from keepsight.tracking.core.state import NONE
+from keepsight.tracking.parameters import P
 from keepsight.types import Array
 
 EARLIER, LATER = 0, 1
 
-NODE = np.dtype(
-    [
-        ("measured", "f8", 4),  # centre and size
-        ("time", "f8"),
-        ("score", "f8"),
-        ("confidence", "f8"),
-        ("step", "f8"),  # seconds to the detector's next run
-        ("frame", "i8"),
-        ("shot", "i8"),
-        ("class_id", "i8"),
-        ("row", "i8"),  # in the stretch's rows
-        ("trail", "i8", 2),  # start and end, in `trails`, of the rows that carried it on
-        ("links", "i8", 2),  # the nodes EARLIER and LATER, or NONE
-        ("online", "i8"),  # the later node that the online tracker chose
-        ("carried", "f8"),  # the IoU of that node with the end of the trail; 0 without one
-        ("appearance_margin", "f8"),  # how much appearance spoke for the online link to the earlier node
-        ("track", "i8"),
-        ("slot", "i8"),  # its place among the tails of a sweep
-        ("locked", "u1", 2),  # which links an earlier stretch has settled
-    ],
-    align=True,
+NODE = struct(
+    measured="4f8",  # centre and size
+    time="f8",
+    score="f8",
+    confidence="f8",
+    step="f8",  # seconds to the detector's next run
+    frame="i8",
+    shot="i8",
+    class_id="i8",
+    row="i8",  # in the stretch's rows
+    trail="2i8",  # start and end, in `trails`, of the rows that carried it on
+    links="2i8",  # the nodes EARLIER and LATER, or NONE
+    online="i8",  # the later node that the online tracker chose
+    carried="f8",  # the IoU of that node with the end of the trail; 0 without one
+    appearance_margin="f8",  # how much appearance spoke for the online link to the earlier node
+    track="i8",
+    slot="i8",  # its place among the tails of a sweep
+    locked="2u1",  # which links an earlier stretch has settled
 )
 
 
@@ -97,7 +93,7 @@ def calibrate(nodes: np.ndarray, scales: np.ndarray, noises: np.ndarray) -> np.n
         _follow(nodes, motions, place, noise)
         if place + 1 == len(nodes) or nodes[place + 1].frame != node.frame:
             retune(noise, node.step)
-            weight = min(noise.matches, 300.0) + 1e-9  # early estimates still hold the starting guess
+            weight = min(noise.matches, P.trusted_matches) + 1e-9  # early estimates still hold the starting guess
             total += weight
             _average(means[0], noise, weight / total)
     return means
@@ -112,7 +108,7 @@ def _follow(nodes: np.ndarray, motions: np.ndarray, place: int, noise: Record) -
     motions[place] = motions[before]
     seconds = node.time - nodes[before].time
     advance(motions[place], noise, seconds)
-    if seconds < 1.5 * nodes[before].step:
+    if seconds < P.missed_steps * nodes[before].step:
         absorb_and_note(motions[place], noise, measured_at(node), node.confidence, seconds, 1.0)
     else:
         absorb(motions[place], noise, measured_at(node), node.confidence, node.step, 1.0)

@@ -3,13 +3,10 @@
 import numpy as np
 
 from keepsight.boxes import cxcywh_to_xyxy
-from keepsight.tracking.core.state import NONE
+from keepsight.tracking.core.compiled import NONE
 from keepsight.tracking.hindsight.chains import spread
+from keepsight.tracking.parameters import P
 from keepsight.types import ROW, Array
-
-_JUMP_COST = 0.1  # in seconds of confident detections, for each factor of e by which a jump is unlikely
-_OVERLAP_SECONDS = 2.0  # a track may start this long before the one that it continues has ended
-_FILLED_SECONDS = 60.0
 
 
 def predecessors(summaries: Array, individuals: int) -> tuple[Array, Array]:
@@ -24,13 +21,11 @@ def predecessors(summaries: Array, individuals: int) -> tuple[Array, Array]:
     count, chains = len(summaries), min(individuals, len(summaries))
     if not count:
         return np.empty(0, bool), np.empty(0, np.int64)
-    ends, starts = _candidates(summaries, 4 * chains + 30)
+    ends, starts = _candidates(summaries, P.link_candidates[0] + P.link_candidates[1] * chains)
     each, spare = np.arange(count), np.arange(count, count + chains)
     track, chain = np.tile(each, chains), np.repeat(spare, count)
-    rows, columns = (
-        np.concatenate([ends, each, track, chain, spare]),
-        np.concatenate([starts, each, chain, track, spare]),
-    )
+    rows = np.concatenate([ends, each, track, chain, spare])
+    columns = np.concatenate([starts, each, chain, track, spare])
     costs = np.zeros(len(rows))
     costs[: len(ends) + count] = np.concatenate([_jump_costs(summaries[ends], summaries[starts]), summaries["weight"]])
     graph = csr_array((costs + 1, (rows.astype(np.int32), columns.astype(np.int32))))  # a zero would be no edge
@@ -42,7 +37,7 @@ def predecessors(summaries: Array, individuals: int) -> tuple[Array, Array]:
 def _candidates(summaries: Array, each: int) -> tuple[Array, Array]:
     """Pairs of a track and one of the next few that could continue it. Summaries are in order of their start."""
     first, last = summaries["first"], summaries["last"]
-    nearest = np.searchsorted(first["time"], last["time"] - _OVERLAP_SECONDS)
+    nearest = np.searchsorted(first["time"], last["time"] - P.link_overlap)
     nearest = np.maximum(nearest, np.arange(len(summaries)) + 1)
     ends, starts = np.repeat(np.arange(len(summaries)), each), (nearest[:, None] + np.arange(each)).ravel()
     ends, starts = ends[starts < len(summaries)], starts[starts < len(summaries)]
@@ -56,9 +51,10 @@ def _jump_costs(before: Array, after: Array) -> Array:
     way = np.linalg.norm(start["measured"][:, :2] - end["measured"][:, :2], axis=1) / size
     growth = np.log(start["measured"][:, 2:].prod(axis=1) / end["measured"][:, 2:].prod(axis=1))
     wander = 1 + np.abs(seconds)  # of a random walk, in box sizes squared
-    surprise = 1.5 * np.log1p(np.where(start["shot"] == end["shot"], way**2, 0) / wander) + np.log(wander) / 2
-    surprise += np.log1p(4 * growth**2) + 5 * (before["ballot"]["winner"] != after["ballot"]["winner"])
-    return _JUMP_COST * surprise + np.maximum(-seconds, 0) / 2
+    far, grown, relabelled = P.link_surprises
+    surprise = far * np.log1p(np.where(start["shot"] == end["shot"], way**2, 0) / wander) + np.log(wander) / 2
+    surprise += np.log1p(grown * growth**2) + relabelled * (before["ballot"]["winner"] != after["ballot"]["winner"])
+    return P.link_cost * surprise + np.maximum(-seconds, 0) / 2
 
 
 class Bridges:
@@ -67,7 +63,7 @@ class Bridges:
     def __init__(self, summaries: Array, before: Array) -> None:
         after = np.flatnonzero(before != NONE)
         end, start = summaries["last"][before[after]], summaries["first"][after]
-        short = (start["shot"] == end["shot"]) & (start["time"] - end["time"] <= _FILLED_SECONDS)
+        short = (start["shot"] == end["shot"]) & (start["time"] - end["time"] <= P.filled_seconds)
         self._tracks, self._end, self._start = after[short], end[short], start[short]
         self._from, self._until = summaries["span"][before[self._tracks], 1] + 1, summaries["span"][self._tracks, 0]
 

@@ -3,23 +3,12 @@
 import numpy as np
 
 from keepsight.boxes import corners
-from keepsight.jit import kernel
 from keepsight.tracking.core import kalman
-from keepsight.tracking.core.compiled import Record, helper
+from keepsight.tracking.core.compiled import NONE, WIDTH, Record, X, Y, helper, kernel
 from keepsight.tracking.core.motion import first_velocity_variance
-from keepsight.tracking.core.noise import WIDTH, X, Y
 from keepsight.tracking.core.scores import weakness
-from keepsight.tracking.core.state import NONE
 from keepsight.tracking.hindsight.chains import EARLIER, LATER, measured_at
-
-SMOOTH_AGILITY = 8.6  # times the tracker's, which lags on purpose
-SMOOTH_SIZE_AGILITY = 1.2
-SMOOTH_JITTER_POWER = 0.67  # how the process noise is scaled with the jitter
-SMOOTH_DOUBT = 0.19  # a detection's error is in proportion to this plus one minus its confidence
-SMOOTH_WEAK_DOUBT = 0.61  # plus this if it is weak
-PRECISE_JITTER = 0.0064  # at this error in box sizes, a box is midway between its detection and the smooth path
-CURVE = 0.49  # how far a short gap is filled along the velocities at its ends, rather than straight
-CURVE_SECONDS = 0.76  # a gap of this length is bent half as much
+from keepsight.tracking.parameters import P
 
 
 @kernel
@@ -28,14 +17,16 @@ def smooth(nodes: np.ndarray, noises: np.ndarray) -> np.ndarray:
     noise, states = noises[0], np.empty((len(nodes), 4), kalman.FILTER)
     predicted, process_noise = np.empty((len(nodes), 4), kalman.FILTER), np.empty(4, np.float64)
     for axis in range(4):
-        share = SMOOTH_AGILITY if axis < WIDTH else SMOOTH_SIZE_AGILITY
-        process_noise[axis] = share * noise.process[axis] * (noise.jitter[axis] / 0.04) ** SMOOTH_JITTER_POWER
+        share = P.smooth_process if axis < WIDTH else P.smooth_size_process
+        process_noise[axis] = (
+            share * noise.process[axis] * (noise.jitter[axis] / P.usual_jitter) ** P.smooth_jitter_power
+        )
     for place in range(len(nodes)):
         node, before = nodes[place], nodes[place].links[EARLIER]
         for axis in range(4):
             state = states[place, axis]
             if before == NONE:
-                speed = 9 * first_velocity_variance(noise, measured_at(node), axis)
+                speed = P.smooth_first_speed * first_velocity_variance(noise, measured_at(node), axis)
                 kalman.start(state, node.measured[axis], _variance(node), speed)
             else:
                 states[place, axis] = states[before, axis]
@@ -49,7 +40,7 @@ def smooth(nodes: np.ndarray, noises: np.ndarray) -> np.ndarray:
             kalman.look_back(states[place, axis], seconds, predicted[after, axis], states[after, axis])
     for place in range(len(nodes)):
         for axis in range(4):
-            trust = 1 / (1 + _variance(nodes[place]) * (noise.jitter[axis % 2] / PRECISE_JITTER) ** 2)
+            trust = 1 / (1 + _variance(nodes[place]) * (noise.jitter[axis % 2] / P.precise_jitter) ** 2)
             state, measured = states[place, axis], nodes[place].measured[axis]
             state.position += trust * (measured - state.position)
             if axis >= WIDTH:
@@ -59,7 +50,7 @@ def smooth(nodes: np.ndarray, noises: np.ndarray) -> np.ndarray:
 
 @helper
 def _variance(node: Record) -> float:
-    return (SMOOTH_DOUBT + 1 - node.confidence + SMOOTH_WEAK_DOUBT * weakness(node.confidence)) ** 2
+    return (P.smooth_error + 1 - node.confidence + P.smooth_weak_error * weakness(node.confidence)) ** 2
 
 
 @kernel
@@ -89,7 +80,7 @@ def _between(start: Record, end: Record, seconds: float, length: float, curved: 
     """The way covered after `seconds` of `length`: between straight and the cubic with both ends' velocities."""
     done, way = seconds / length, end.position - start.position
     bend = (1 - done) * (start.velocity * length - way) - done * (end.velocity * length - way)
-    return done * way + curved * CURVE / (1 + (length / CURVE_SECONDS) ** 2) * done * (1 - done) * bend
+    return done * way + curved * P.curve / (1 + (length / P.curve_seconds) ** 2) * done * (1 - done) * bend
 
 
 @helper

@@ -8,22 +8,11 @@ all by one rule. Sweeping the other way in time gives each decision the benefit 
 import numpy as np
 
 from keepsight.assignment import PAIRS_PER_ROW, assign_sparse, offer
-from keepsight.jit import kernel
-from keepsight.tracking.core.compiled import Record, helper, stage
+from keepsight.tracking.core.compiled import NONE, Record, X, Y, helper, kernel, stage
 from keepsight.tracking.core.grid import find_near, make_grid
-from keepsight.tracking.core.noise import X, Y
-from keepsight.tracking.core.state import NONE
 from keepsight.tracking.hindsight.chains import LATER
 from keepsight.tracking.hindsight.joins import PART, begin_part, extend_part, join_gain, project
-
-LONGEST_GAP = 3.0  # seconds
-LOYALTY = 0.034  # the gain for keeping a link
-ONLINE_LOYALTY = 0.032  # for a link that the online tracker made
-CARRIED = 0.5  # the least gain of such a link, times the IoU with the box that flow and camera carried there
-RECOGNISED = 1.2  # times the gain by which appearance favoured it
-_SURELY_RECOGNISED = 0.4  # above this, the link stands however unlikely the motion
-KEPT_CONFIDENCE = 0.065  # between detections above this, only a better link undoes a step of the online tracker
-REACH_RATE = 1.0  # how fast the search for a tail widens, in box sizes a second
+from keepsight.tracking.parameters import P
 
 
 @kernel
@@ -49,7 +38,7 @@ def sweep(nodes: np.ndarray, noises: np.ndarray, onward: int) -> None:
                 head_count, tail_count = head_count + 1, tail_count + (nodes[place].links[onward] != NONE)
             turn += 1
         scout = max(scout, turn)
-        while scout < count and abs(nodes[first + scout * stride].time - now) <= LONGEST_GAP:
+        while scout < count and abs(nodes[first + scout * stride].time - now) <= P.longest_gap:
             ahead = nodes[first + scout * stride]
             if ahead.links[1 - onward] == NONE and not ahead.locked[1 - onward]:
                 tails[tail_count] = first + scout * stride
@@ -74,7 +63,7 @@ def _summarise(nodes: np.ndarray, parts: np.ndarray, place: int, side: int, nois
 @helper
 def _patience(part: Record) -> float:
     """The longest gap in seconds that a part may bridge: a stray detection hardly any."""
-    return LONGEST_GAP * min(0.05 + part.evidence / 3, 1.0)
+    return P.longest_gap * min(P.least_patience + part.evidence / P.patient_evidence, 1.0)
 
 
 @helper
@@ -116,7 +105,7 @@ def _rejoin(
     for place in range(len(heads)):
         head, seconds = nodes[heads[place]], abs(now - nodes[heads[place]].time)
         x, y, width, height = project(parts[heads[place]], seconds, seconds)
-        reach = REACH_RATE * (seconds + head.step) * max(width, height)
+        reach = P.reach_rate * (seconds + head.step) * max(width, height)
         starts[place + 1] = starts[place]
         count, link = find_near(grid, x, y, width + reach, (height + reach) / 2), head.links[onward]
         near[count] = nodes[link].slot if link != NONE else NONE  # the present link comes last, and always
@@ -143,12 +132,12 @@ def _gain(nodes: np.ndarray, parts: np.ndarray, head: int, tail: int, onward: in
         return 0.0
     gain = join_gain(parts[head], parts[tail], noise, seconds, gap)
     if nodes[head].links[onward] == tail:
-        gain += LOYALTY
+        gain += P.loyalty
     if online:
-        gain = max(gain + ONLINE_LOYALTY, CARRIED * early.carried) if early.carried else gain + ONLINE_LOYALTY
-        gain += RECOGNISED * late.appearance_margin
-        if late.appearance_margin > _SURELY_RECOGNISED:
-            gain = max(gain, 2 * late.appearance_margin)
-        if gap < early.step / 2 and min(early.confidence, late.confidence) > KEPT_CONFIDENCE:
+        gain = max(gain + P.online_loyalty, P.carried * early.carried) if early.carried else gain + P.online_loyalty
+        gain += P.margin_weight * late.appearance_margin
+        if late.appearance_margin > P.sure_margin:
+            gain = max(gain, P.sure_margin_weight * late.appearance_margin)
+        if gap < early.step / 2 and min(early.confidence, late.confidence) > P.kept_confidence:
             gain = max(gain, 0.001)
     return gain

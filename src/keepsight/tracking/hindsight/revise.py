@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from keepsight.errors import InputError
-from keepsight.tracking.core.state import NONE
+from keepsight.tracking.core.compiled import NONE
 from keepsight.tracking.hindsight.individuals import Bridges, predecessors
 from keepsight.tracking.hindsight.stretches import Stretches
 from keepsight.tracking.hindsight.summaries import are_real

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from keepsight.tracking.core.compiled import NONE
 from keepsight.tracking.core.noise import first_noise
 from keepsight.tracking.core.scores import SCALE
-from keepsight.tracking.core.state import NONE
 from keepsight.tracking.hindsight import paths
 from keepsight.tracking.hindsight.chains import EARLIER, LATER, NODE, calibrate, make_nodes, spread
 from keepsight.tracking.hindsight.relink import sweep
 from keepsight.tracking.hindsight.summaries import SUMMARY, summarise
 from keepsight.tracking.hindsight.trimming import trim
+from keepsight.tracking.parameters import P
 from keepsight.types import ROW, Array
 
 STRETCH_ROWS = 50_000
@@ -59,7 +60,7 @@ class Stretches:
     def _revise(self, rows: Array, nodes: Array, trails: Array, settled: Array, begin: int, end: int) -> Array:
         _lock(nodes, settled)
         if not self._count:
-            calibrate(nodes[:5000], self._scale, self._noise)  # so that the starting guess has worn off
+            calibrate(nodes[: P.warm_up_detections], self._scale, self._noise)
         noise = calibrate(nodes, self._scale, self._noise)
         for onward in _SWEEPS:
             sweep(nodes, noise, onward)

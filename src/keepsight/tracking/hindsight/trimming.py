@@ -2,14 +2,9 @@
 
 import numpy as np
 
-from keepsight.jit import kernel
-from keepsight.tracking.core.compiled import helper
-from keepsight.tracking.core.state import NONE
+from keepsight.tracking.core.compiled import NONE, helper, kernel
 from keepsight.tracking.hindsight.chains import EARLIER, LATER
-
-TRIM_CONFIDENCE = 0.16  # a detection pays for its place by how far its confidence is above this
-TRIM_MISS = 0.05  # what each missed detection costs
-TRIM_SECONDS = 1.0  # no more than this much detection is cut from an end
+from keepsight.tracking.parameters import P
 
 
 @kernel
@@ -32,13 +27,13 @@ def _trim_from(nodes: np.ndarray, place: int, inward: int) -> None:
     while nodes[place].links[inward] != NONE and not nodes[place].locked[inward]:
         node, inner = nodes[place], nodes[place].links[inward]
         seconds += node.step
-        if seconds > TRIM_SECONDS:
+        if seconds > P.trim_seconds:
             break
         misses = max(abs(nodes[inner].time - node.time) / nodes[min(place, inner)].step - 1, 0.0)
-        worth += node.confidence - TRIM_CONFIDENCE - TRIM_MISS * misses
+        worth += node.confidence - P.trim_confidence - P.trim_miss * misses
         if worth < lowest:
             lowest, last = worth, place
         place = inner
-    if last != NONE and worth + nodes[place].confidence - TRIM_CONFIDENCE > lowest:  # or the track is just faint
+    if last != NONE and worth + nodes[place].confidence - P.trim_confidence > lowest:  # or the track is just faint
         nodes[nodes[last].links[inward]].links[1 - inward] = NONE
         nodes[last].links[inward] = NONE

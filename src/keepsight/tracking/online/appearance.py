@@ -6,11 +6,8 @@ import numpy as np
 
 from keepsight.detection.inputs import plain
 from keepsight.errors import InputError
+from keepsight.tracking.parameters import P
 from keepsight.vectors import unit
-
-REWARD = 0.4  # the gain for looking as alike as a true match; one that looks like a stranger loses twice this
-_LOOK_GAIN = 0.1  # how far one detection moves a track's template
-_MEMORY = 0.98  # of the similarity statistics, per frame
 
 
 class Appearance:
@@ -19,9 +16,7 @@ class Appearance:
     def __init__(self) -> None:
         self._serials = np.empty(0, np.int64)
         self._templates = np.empty((0, 0))
-        # Count, sum and sum of squares. The starting values are a weak guess, which the first frames outweigh.
-        self._same = np.array([1.0, 0.8, 0.65])
-        self._other = np.array([1.0, 0.3, 0.1])
+        self._same, self._other = np.array(P.first_same), np.array(P.first_other)
 
     def checked(self, embeddings: Any, count: int) -> np.ndarray:
         """The embeddings of `count` detections at unit length. A row of zeros stands for none."""
@@ -39,7 +34,7 @@ class Appearance:
         (same, same_variance), (other, other_variance) = _moments(self._same), _moments(self._other)
         gap = max(same - other, 1e-3)
         trust = gap**2 / (gap**2 + same_variance + other_variance)
-        return known * REWARD * trust * np.clip(1 + 3 * (similarity - same) / gap, -2, 1)
+        return known * P.appearance * trust * np.clip(1 + (1 + P.stranger) * (similarity - same) / gap, -P.stranger, 1)
 
     def learn(self, tracks: np.ndarray, vectors: np.ndarray) -> None:
         """Take in the embeddings of the detections that the live `tracks` have just taken."""
@@ -49,7 +44,7 @@ class Appearance:
         (similarity, known), own = _compare(templates[matched], taken), np.eye(len(matched), dtype=bool)
         self._same = _noted(self._same, similarity[known & own])
         self._other = _noted(self._other, similarity[known & ~own])
-        share = np.maximum(1 / tracks["motion"]["hits"][matched], _LOOK_GAIN)[:, None]
+        share = np.maximum(1 / tracks["motion"]["hits"][matched], P.template_rate)[:, None]
         templates[matched] = unit((1 - share) * templates[matched] + share * taken)
         self._serials, self._templates = tracks["serial"].copy(), templates
 
@@ -67,7 +62,7 @@ def _compare(templates: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np
 
 
 def _noted(sums: np.ndarray, known: np.ndarray) -> np.ndarray:
-    return sums * _MEMORY + [len(known), known.sum(), known @ known] if len(known) else sums
+    return sums * P.similarity_memory + [len(known), known.sum(), known @ known] if len(known) else sums
 
 
 def _moments(sums: np.ndarray) -> tuple[float, float]:

@@ -5,20 +5,11 @@ import math
 import numpy as np
 
 from keepsight.boxes import Box, corners, iou
-from keepsight.tracking.core.compiled import Record, helper, stage
+from keepsight.tracking.core.compiled import HEIGHT, NONE, WIDTH, Record, X, Y, helper, stage
 from keepsight.tracking.core.grid import Grid, find_near
 from keepsight.tracking.core.motion import box_of, centre_and_size, estimate, size_along, variance_of
-from keepsight.tracking.core.noise import HEIGHT, WIDTH, X, Y
-from keepsight.tracking.core.state import NONE, corners_of, is_followed
-
-DRIFT_SHARE = 0.45  # of the matched tracks' common error, how much the unmatched ones are moved by
-DRIFT_VELOCITY = 0.14
-DRIFT_DOUBT = 2.6  # with this many matched tracks, half of their common error is believed
-JOLT_FIT = 0.5  # a mean squared IoU below this share of the usual one suggests that the camera jumped
-_JOLT_TRIALS = 4  # tracks whose possible moves are tried on the rest
-_JOLT_TARGETS = 100
-_JOLT_WITNESSES = 32
-_JOLT_CONFIDENCE = 0.2
+from keepsight.tracking.core.state import corners_of, is_followed
+from keepsight.tracking.parameters import P
 
 
 @helper
@@ -60,9 +51,9 @@ def follow_drift(scene: Record, tracks: np.ndarray, found: np.ndarray) -> None:
     for place in range(scene.count):
         track = tracks[place]
         if track.misses:
-            shift(track, DRIFT_SHARE * x, DRIFT_SHARE * y)
-            track.motion.axes[X].velocity += DRIFT_VELOCITY * x / (scene.interval + 0.2)
-            track.motion.axes[Y].velocity += DRIFT_VELOCITY * y / (scene.interval + 0.2)
+            shift(track, P.drift_share * x, P.drift_share * y)
+            track.motion.axes[X].velocity += P.drift_velocity * x / (scene.interval + P.drift_seconds)
+            track.motion.axes[Y].velocity += P.drift_velocity * y / (scene.interval + P.drift_seconds)
 
 
 @helper
@@ -73,12 +64,13 @@ def _common_error(scene: Record, tracks: np.ndarray, found: np.ndarray, axis: in
         if detection.track == NONE:
             continue
         track = tracks[detection.track]
-        if track.motion.hits > 2 and track.seen == scene.detected:
+        if track.motion.hits > P.settled_hits and track.seen == scene.detected:
             measured, state = centre_and_size(corners_of(detection)), track.motion.axes[axis]
             error, unit = measured[axis] - state.position, size_along(measured, axis) * scene.noise.jitter[axis]
-            weight = 1 / ((state.position_var + variance_of(detection.confidence)) * unit**2 + 0.1 * error**2)
+            variance = (state.position_var + variance_of(detection.confidence)) * unit**2
+            weight = 1 / (variance + P.drift_outlier * error**2)
             total, weights, count = total + weight * error, weights + weight, count + 1
-    return total / weights * count / (count + DRIFT_DOUBT) if count > 1 else 0.0
+    return total / weights * count / (count + P.drift_tracks) if count > 1 else 0.0
 
 
 @helper
@@ -90,30 +82,30 @@ def jump_support(scene: Record, tracks: np.ndarray, found: np.ndarray) -> float:
     for place in range(len(found)):
         if found[place].track != NONE and is_followed(tracks[found[place].track]):
             fit += iou(corners_of(found[place]), box_of(tracks[found[place].track].motion)) ** 2
-    usual, scene.fit = scene.fit, scene.fit + 0.2 * (fit / followed - scene.fit) if followed else scene.fit
-    if followed < 2 or fit >= JOLT_FIT * usual * followed:
+    usual, scene.fit = scene.fit, scene.fit + P.fit_rate * (fit / followed - scene.fit) if followed else scene.fit
+    if followed < 2 or fit >= P.jump_fit * usual * followed:
         return 0.0
-    return 1 + 1.5 * fit * min(_JOLT_WITNESSES / followed, 1.0)
+    return 1 + P.jump_support * fit * min(P.jump_witnesses / followed, 1.0)
 
 
 @stage
 def undo_jump(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, needed: float) -> bool:
     """Try the moves that take a few tracks onto detections of their shape, and make the best if it has support."""
-    targets = np.empty(_JOLT_TARGETS, np.int64)
+    targets = np.empty(P.jump_targets, np.int64)
     best, trials = (0.0, 0.0), 0
     for place in range(scene.count):
-        if trials == _JOLT_TRIALS or not is_followed(tracks[place]):
+        if trials == P.jump_trials or not is_followed(tracks[place]):
             continue
         trials += 1
         x, y, width, height = estimate(tracks[place].motion)
-        reach = 4 * max(width, height)
-        count = min(find_near(grid, x, y, reach, reach), _JOLT_TARGETS)
+        reach = P.jump_reach * max(width, height)
+        count = min(find_near(grid, x, y, reach, reach), P.jump_targets)
         for candidate in range(count):
             targets[candidate] = grid.near[candidate]
         for candidate in range(count):
             detection = found[targets[candidate]]
             to_x, to_y, _, _ = centre_and_size(corners_of(detection))
-            if _overlap(corners(to_x, to_y, width, height), detection) > 0.6:
+            if _overlap(corners(to_x, to_y, width, height), detection) > P.jump_shape:
                 support = _support(scene, tracks, found, grid, to_x - x, to_y - y)
                 if support > needed:
                     best, needed = (to_x - x, to_y - y), support
@@ -127,7 +119,7 @@ def _support(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, b
     """The sum of the squared IoUs that tracks would have with their best detections after a shift."""
     total, witnesses = 0.0, 0
     for place in range(scene.count):
-        if witnesses == _JOLT_WITNESSES:
+        if witnesses == P.jump_witnesses:
             break
         if is_followed(tracks[place]):
             x, y, width, height = estimate(tracks[place].motion)
@@ -140,4 +132,4 @@ def _support(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, b
 
 @helper
 def _overlap(box: Box, detection: Record) -> float:
-    return iou(box, corners_of(detection)) if detection.confidence > _JOLT_CONFIDENCE else 0.0
+    return iou(box, corners_of(detection)) if detection.confidence > P.jump_confidence else 0.0

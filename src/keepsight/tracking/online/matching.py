@@ -7,10 +7,9 @@ import numpy as np
 
 from keepsight.assignment import PAIRS_PER_ROW, assign_sparse, offer
 from keepsight.boxes import Box, area, intersection, iou
-from keepsight.tracking.core.compiled import Record, helper, stage
+from keepsight.tracking.core.compiled import HEIGHT, NONE, WIDTH, Record, X, Y, helper, stage
 from keepsight.tracking.core.grid import Grid, find_near
 from keepsight.tracking.core.motion import box_of, centre_and_size, estimate, variance_of
-from keepsight.tracking.core.noise import HEIGHT, WIDTH, X, Y
 from keepsight.tracking.core.scores import weakness
 from keepsight.tracking.core.similarity import (
     box_misfit,
@@ -20,25 +19,9 @@ from keepsight.tracking.core.similarity import (
     overlap_gain,
     vagueness,
 )
-from keepsight.tracking.core.state import NONE, corners_of
-from keepsight.tracking.online.optical_flow import DETOUR_COST, along_flow
-
-# What a pair gains besides its overlap...
-BASE = 0.57
-MATURE = 0.17  # for a track much older than half a second
-HEADING = 0.058  # for a step in the direction of the track's velocity; the opposite direction loses as much
-# ...and loses.
-MISFIT = 0.042  # times the logarithm of the misfit
-VAGUE = 0.011  # times the logarithm of the variances of the predicted centre
-UNCONFIRMED = 0.08
-BEHIND = 0.16  # for a track behind others, which is likely to be missed
-BEHIND_CONFIDENT = 0.2  # and which is unlikely to get a confident detection
-CONFIDENCE_CHANGE = 0.28
-WEAK = 0.35  # for a detection with no confidence
-WEAK_RECOVERY = 0.17  # more, if the track is lost
-WEAK_LOOSE = 0.8  # more, times one minus IoU
-
-BEHIND_MEMORY = 0.37  # the share of `behind` that lasts from one frame to the next
+from keepsight.tracking.core.state import corners_of
+from keepsight.tracking.online.optical_flow import along_flow
+from keepsight.tracking.parameters import P
 
 
 class Pairs(NamedTuple):
@@ -97,7 +80,7 @@ def note_occlusion(scene: Record, tracks: np.ndarray, found: np.ndarray, pairs: 
                 share = intersection(box, corners_of(other)) / area(box)
                 covered = max(covered, share)
                 behind = max(behind, share) if other.box[3] > box[3] else behind
-        track.covered, track.behind = covered, behind + BEHIND_MEMORY * (track.behind - behind)
+        track.covered, track.behind = covered, behind + P.behind_memory * (track.behind - behind)
 
 
 @stage
@@ -110,8 +93,8 @@ def _find_pairs(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid
         track, starts[place + 1] = tracks[place], starts[place]
         x, y, width, height = estimate(track.motion)
         weights, base = _expectation(scene.noise, track)
-        reach_x = min(0.8 * width + 2 / math.sqrt(weights[X]), 5 * width)
-        reach_y = min(0.5 * height + 2 / math.sqrt(weights[Y]), 4 * height)
+        reach_x = min(P.reach_x[0] * width + P.reach_spreads / math.sqrt(weights[X]), P.reach_x[1] * width)
+        reach_y = min(P.reach_y[0] * height + P.reach_spreads / math.sqrt(weights[Y]), P.reach_y[1] * height)
         by_x, by_y = track.flow_offset[X] / 2, track.flow_offset[Y] / 2
         for candidate in range(find_near(grid, x + by_x, y + by_y, reach_x + abs(by_x), reach_y + abs(by_y))):
             detection = found[grid.near[candidate]]
@@ -133,8 +116,13 @@ def _expectation(noise: Record, track: Record) -> tuple[Box, float]:
     )
     weights = error_weights(noise, size, (x + own, y + own, width + own, height + own))
     age = track.seen - track.born
-    base = BASE + MATURE * age / (age + 0.5) - VAGUE * math.log(vagueness(weights, size)) - BEHIND * track.behind
-    return weights, base if track.id else base - UNCONFIRMED
+    base = (
+        P.base
+        + P.mature * age / (age + P.mature_seconds)
+        - P.vague * math.log(vagueness(weights, size))
+        - P.behind * track.behind
+    )
+    return weights, base if track.id else base - P.unconfirmed
 
 
 @helper
@@ -145,17 +133,19 @@ def _gain(scene: Record, track: Record, detection: Record, weights: Box, base: f
     by_x, by_y = share * track.flow_offset[X], share * track.flow_offset[Y]
     box = box[0] - by_x, box[1] - by_y, box[2] - by_x, box[3] - by_y  # as if the track had not taken the flow offset
     measured, overlap = centre_and_size(box), overlap_gain(expected, box)
-    gain = base + overlap - CONFIDENCE_CHANGE * abs(confidence - motion.confidence)
-    gain -= DETOUR_COST * telling * share * (1 - scene.flow_trust)
-    gain -= BEHIND_CONFIDENT * track.behind * (confidence - 0.3)
-    gain -= weakness(confidence) * (WEAK + WEAK_RECOVERY * (track.misses > 0) + WEAK_LOOSE * (1 - iou(expected, box)))
+    gain = base + overlap - P.confidence_change * abs(confidence - motion.confidence)
+    gain -= P.flow_cost * telling * share * (1 - scene.flow_trust)
+    gain -= P.behind_confident * track.behind * (confidence - P.behind_confidence)
+    gain -= weakness(confidence) * (
+        P.weak + P.weak_recovery * (track.misses > 0) + P.weak_loose * (1 - iou(expected, box))
+    )
     if detection.class_id != track.ballot.winner:
         gain -= math.inf if scene.per_class else class_change_cost(expected, box)
     if gain <= 0:
         return gain
     step = (measured[X] - (track.detection.box[0] + track.detection.box[2]) / 2) * motion.axes[X].velocity
-    fit = HEADING * step / (abs(step) + 0.1 * measured[WIDTH] ** 2)
+    fit = P.heading * step / (abs(step) + P.heading_scale * measured[WIDTH] ** 2)
     level = level_misfit(scene.noise, motion, box[3], measured[HEIGHT])
-    fit -= MISFIT * math.log(box_misfit(estimate(motion), measured, weights) * level)
+    fit -= P.misfit * math.log(box_misfit(estimate(motion), measured, weights) * level)
     # However unusual the move, a box that overlaps well is better than nothing.
-    return max(gain + fit, 0.01 * min(gain - 0.6, overlap - 0.2))
+    return max(gain + fit, P.last_resort * min(gain - P.last_resort_gain, overlap - P.last_resort_overlap))

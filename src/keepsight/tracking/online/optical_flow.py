@@ -8,13 +8,8 @@ anywhere along that line, and where it lands teaches the tracker how far to trus
 import math
 
 from keepsight.boxes import Box
-from keepsight.tracking.core.compiled import Record, helper
-from keepsight.tracking.core.noise import HEIGHT, WIDTH, X, Y
-
-FIRST_FLOW_TRUST = 0.7
-DETOUR_COST = 0.3  # of a match at the far end of a long flow offset, if flow is not trusted at all
-DETOUR_TAKEN = 0.5  # the share of a confirmed flow offset that moves the filter without changing its velocity
-_TRUST_RATE = 0.05
+from keepsight.tracking.core.compiled import HEIGHT, WIDTH, Record, X, Y, helper
+from keepsight.tracking.parameters import P
 
 
 @helper
@@ -31,14 +26,14 @@ def along_flow(track: Record, measured: Box) -> tuple[float, float]:
     if x == 0 and y == 0:
         return 0.0, 0.0
     reach = (measured[X] - track.motion.axes[X].position) * x + (measured[Y] - track.motion.axes[Y].position) * y
-    length = x * x + y * y
-    return min(max(reach / (length + 1e-30), 0.0), 1.0), length / (length + 0.05 * measured[WIDTH] * measured[HEIGHT])
+    length, half_telling = x * x + y * y, P.flow_telling * measured[WIDTH] * measured[HEIGHT]
+    return min(max(reach / (length + 1e-30), 0.0), 1.0), length / (length + half_telling)
 
 
 @helper
 def settle_flow(scene: Record, track: Record, measured: Box) -> None:
     """Learn from the detection that a track has matched."""
     share, telling = along_flow(track, measured)
-    scene.flow_trust += _TRUST_RATE * telling * (share - scene.flow_trust)
+    scene.flow_trust += P.flow_trust_rate * telling * (share - scene.flow_trust)
     for axis in range(2):
-        track.motion.axes[axis].position += DETOUR_TAKEN * share * track.flow_offset[axis]
+        track.motion.axes[axis].position += P.flow_taken * share * track.flow_offset[axis]

@@ -3,10 +3,9 @@
 import numpy as np
 
 from keepsight.boxes import Box
-from keepsight.jit import kernel
-from keepsight.tracking.core.compiled import Record, helper, stage
+from keepsight.tracking.core.compiled import NONE, Record, helper, kernel, stage
 from keepsight.tracking.core.motion import box_of
-from keepsight.tracking.core.state import NONE, corners_of, is_followed
+from keepsight.tracking.core.state import corners_of, is_followed
 from keepsight.tracking.online.life import is_presumed
 from keepsight.types import ROW
 

@@ -1,24 +1,25 @@
 """One frame of tracking, with detections or without."""
 
+from functools import partial
+
 import numpy as np
 
 from keepsight.detection.inputs import HIGHEST_SCORE, LARGEST
-from keepsight.jit import kernel
-from keepsight.tracking.core.compiled import Record, helper, stage
+from keepsight.tracking.core.compiled import Record, X, Y, helper, kernel, stage
 from keepsight.tracking.core.grid import make_grid
 from keepsight.tracking.core.motion import advance, centre_and_size, estimate, slow_down
-from keepsight.tracking.core.noise import X, Y, retune
+from keepsight.tracking.core.noise import retune
 from keepsight.tracking.core.scores import confidence_of, note_score
 from keepsight.tracking.core.state import DETECTION, is_followed
 from keepsight.tracking.online import camera, life, matching
 from keepsight.tracking.online.optical_flow import note_flow
 from keepsight.tracking.online.results import reported_box, table_of
+from keepsight.tracking.parameters import P
 
-_LEAST_SCORE = 0.0999  # weaker detections are ignored
 _LEAST_SIZE = 1e-6
 
 
-@kernel(nogil=False)  # a frame takes microseconds: less than handing the lock to another thread and back
+@partial(kernel, nogil=False)  # a frame takes microseconds: less than handing the lock to another thread and back
 def update(
     scenes: np.ndarray, tracks: np.ndarray, boxes: np.ndarray, time: float, affinity: np.ndarray
 ) -> tuple[np.ndarray, int]:
@@ -95,7 +96,7 @@ def _read(scene: Record, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     found, centres, count = np.empty(len(boxes), DETECTION), np.empty((len(boxes), 2), np.float64), 0
     for row in range(len(boxes)):
         left, top, right, bottom, score = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3], boxes[row, 4]
-        if score >= _LEAST_SCORE and min(right - left, bottom - top) > _LEAST_SIZE:
+        if score >= P.least_score and min(right - left, bottom - top) > _LEAST_SIZE:
             detection = found[count]
             for edge in range(4):
                 detection.box[edge] = boxes[row, edge]

@@ -11,12 +11,11 @@ from keepsight.tracking.core.noise import first_noise
 from keepsight.tracking.core.state import SCENE, TRACK
 from keepsight.tracking.online import results, step
 from keepsight.tracking.online.appearance import Appearance
-from keepsight.tracking.online.optical_flow import FIRST_FLOW_TRUST
+from keepsight.tracking.parameters import P
 from keepsight.types import Array, Image
 
 _NOTHING = np.empty((0, 0))
 _STILL = np.eye(2, 3)
-_PAUSE_STEPS = 4  # frames that are further apart than this many usual steps, and than `max_lost`, share no tracks
 
 
 class Tracker:
@@ -41,7 +40,7 @@ class Tracker:
         self._scene = np.zeros(1, SCENE)
         self._scene["noise"], self._scene["extent"] = first_noise(), [np.inf, np.inf, -np.inf, -np.inf]
         self._scene["max_lost"], self._scene["per_class"] = self.max_lost, self.per_class
-        self._scene["flow_trust"] = FIRST_FLOW_TRUST
+        self._scene["flow_trust"] = P.first_flow_trust
         self._tracks = np.zeros(64, TRACK)
         self._appearance = Appearance()
         self._time, self._step = -1 / self.fps, 1 / self.fps
@@ -146,7 +145,7 @@ class Tracker:
             before, self._grey = self._grey, small_grey(image)
             if affine is None and before is not None:
                 affine = motion_between(before, self._grey, image.shape[1])
-        if time - self._time > max(self.max_lost, _PAUSE_STEPS * self._step):
+        if time - self._time > max(self.max_lost, P.pause_steps * self._step):
             self._scene["count"] = self._scene["running"] = self._count = 0
         elif affine is not None:
             step.coast(self._scene, self._tracks, _NOTHING, time, affine)
