@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keepsight.errors import InputError
+from keepsight.spool import Spool
 from keepsight.tracking.hindsight import stretches
 from keepsight.tracking.hindsight.revise import revise
 from keepsight.tracking.online.tracker import Tracker
@@ -78,10 +79,21 @@ def test_links_made_by_appearance_are_left_alone():
     for n in range(80):
         tracker.update([box(200 - 4 * abs(n - 40)), box(200 + 4 * abs(n - 40))], embeddings=np.eye(2))
         rows.append(tracker.spool(n + 1))
-    final = revised(np.concatenate(rows), 80)
+    rows = np.concatenate(rows)
+    assert rows["appearance_margin"].any() and not rows["name_score"].any()
+    final = revised(rows, 80)
     assert spans(final) == {1: (1, 80), 2: (1, 80)}
     assert final["box"][final["id"] == 1, 0].max() < 205
     assert not final["name_score"].any()
+
+
+def test_rows_may_lie_in_a_spool_or_be_plain_rows(tmp_path):
+    rows, on_disk = spool(wanderers(3, 100, 0)), Spool(tmp_path)
+    on_disk.append(rows)
+    expected = revised(rows, 100)
+    for given_rows in (on_disk, rows[list(ROW.names)].astype(ROW)):
+        assert np.array_equal(revised(given_rows, 100, folder=tmp_path), expected)
+    assert next(revise(rows, np.arange(100) / FPS)).dtype == ROW
 
 
 def test_first_frames_are_restored_and_flickers_dropped():
@@ -180,6 +192,7 @@ def test_short_stretches_give_the_tracks_of_one_long_one(monkeypatch):
 
 def test_memory_does_not_grow_with_length(monkeypatch):
     monkeypatch.setattr(stretches, "STRETCH_ROWS", 2000)
+    monkeypatch.setattr("keepsight.spool._IN_MEMORY", 2000)
     rows, times, peaks = spool(wanderers(4, 20_000, 0)), np.arange(20_000) / FPS, []
     for length in (100, 8000, len(rows)):
         tracemalloc.start()

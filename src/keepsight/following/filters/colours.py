@@ -6,6 +6,7 @@ Pixels are sampled on a grid that stretches with the box. The box covers its mid
 import numpy as np
 
 from keepsight.jit import kernel
+from keepsight.types import Array
 
 GRID, HALF = 56, 12
 _BINS = 16 * 2 * 16 * 16
@@ -18,7 +19,7 @@ _TEXTURED = 15
 _RATE, _SLOW_RATE = 0.04, 0.005
 
 
-def _shares() -> np.ndarray:
+def _shares() -> Array:
     """Each grid point's share of the target (most at its centre) and of the surroundings."""
     axis = np.abs(np.arange(GRID) + 0.5 - GRID / 2) / HALF
     reach = np.maximum.outer(axis, axis)
@@ -33,7 +34,7 @@ SHARES = _shares()
 class ColourSample:
     """The colours in and around one box of a YCrCb patch."""
 
-    def __init__(self, patch: np.ndarray, centre: np.ndarray, size: np.ndarray) -> None:
+    def __init__(self, patch: Array, centre: Array, size: Array) -> None:
         self.bins = np.empty((GRID, GRID), np.uint16)
         self.histograms = np.zeros((2, _BINS), np.float32)
         _sample(patch, centre, size, SHARES, self.bins, self.histograms)
@@ -60,28 +61,26 @@ class ColourModel:
         recent, lasting, first = (_cosine(sample.signature, each) for each in (self.recent, self.lasting, self.first))
         return max(recent, lasting), first
 
-    def profiles(self, sample: ColourSample) -> np.ndarray:
+    def profiles(self, sample: ColourSample) -> Array:
         """The share of target-coloured pixels in each grid column and row, counted across the box."""
         profiles = np.zeros((2, GRID), np.float32)
         _profiles(sample.bins, self.histograms, profiles)
         return profiles
 
 
-def _cosine(a: np.ndarray, b: np.ndarray) -> float:
+def _cosine(a: Array, b: Array) -> float:
     return float(a @ b) / (float(a @ a) * float(b @ b) + 1e-12) ** 0.5
 
 
 @kernel(fastmath=True)
-def _blend(average: np.ndarray, new: np.ndarray, rate: np.float32) -> None:
+def _blend(average: Array, new: Array, rate: np.float32) -> None:
     for i in range(len(average)):
         value = average[i] + rate * (new[i] - average[i])
         average[i] = value if value > 1e-12 else 0  # numbers that decay for ever become slow to compute with
 
 
 @kernel
-def _sample(
-    patch: np.ndarray, centre: np.ndarray, size: np.ndarray, weights: np.ndarray, bins: np.ndarray, counts: np.ndarray
-) -> None:
+def _sample(patch: Array, centre: Array, size: Array, weights: Array, bins: Array, counts: Array) -> None:
     last = len(patch) - 2
     for y in range(GRID):
         v = min(max(int(centre[1] + (y + 0.5 - GRID / 2) * size[1] / (2 * HALF)), 1), last)
@@ -97,7 +96,7 @@ def _sample(
 
 
 @kernel(fastmath=True)
-def _profiles(bins: np.ndarray, histograms: np.ndarray, profiles: np.ndarray) -> None:
+def _profiles(bins: Array, histograms: Array, profiles: Array) -> None:
     for along in range(GRID):
         for across in range(GRID // 2 - HALF, GRID // 2 + HALF):
             for axis in range(2):

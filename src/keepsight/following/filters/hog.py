@@ -4,6 +4,7 @@ import numpy as np
 
 from keepsight.following.filters.patches import CELL
 from keepsight.jit import kernel
+from keepsight.types import Array
 
 BINS = 18
 CHANNELS = 31
@@ -12,7 +13,7 @@ CHANNELS = 31
 _f = np.float32
 
 
-def fhog(patches: np.ndarray) -> np.ndarray:
+def fhog(patches: Array) -> Array:
     """Return K x 31 x H/4 x W/4 features for K x H x W (grey) or K x H x W x 3 (colour) uint8 patches."""
     count, height, width = patches.shape[:3]
     features = np.empty((count, CHANNELS, height // CELL, width // CELL), np.float32)
@@ -21,14 +22,14 @@ def fhog(patches: np.ndarray) -> np.ndarray:
 
 
 @kernel(fastmath=True)
-def _fhog_all(patches: np.ndarray, colours: int, features: np.ndarray) -> None:
+def _fhog_all(patches: Array, colours: int, features: Array) -> None:
     for k in range(len(patches)):
         histogram = _histogram(patches[k], colours)
         _normalise(histogram, _block_gains(histogram), features[k])
 
 
 @kernel(fastmath=True)
-def _histogram(patch: np.ndarray, colours: int) -> np.ndarray:
+def _histogram(patch: Array, colours: int) -> Array:
     """Share each pixel's gradient between its four nearest cells; return rows x columns x directions."""
     height, width = patch.shape[0], patch.shape[1] // colours
     cells = np.zeros((height // CELL + 2, width // CELL + 2, BINS), np.float32)
@@ -47,9 +48,7 @@ def _histogram(patch: np.ndarray, colours: int) -> np.ndarray:
 
 
 @kernel(fastmath=True)
-def _differences(
-    above: np.ndarray, row: np.ndarray, below: np.ndarray, colours: int, dx: np.ndarray, dy: np.ndarray
-) -> None:
+def _differences(above: Array, row: Array, below: Array, colours: int, dx: Array, dy: Array) -> None:
     for i in range(len(row)):
         dy[i] = _f(below[i]) - _f(above[i])
     right, inner = row[2 * colours :], dx[colours:]
@@ -58,7 +57,7 @@ def _differences(
 
 
 @kernel(fastmath=True)
-def _strongest_colour(dx: np.ndarray, dy: np.ndarray, best_dx: np.ndarray, best_dy: np.ndarray) -> None:
+def _strongest_colour(dx: Array, dy: Array, best_dx: Array, best_dy: Array) -> None:
     for x in range(len(best_dx)):
         gx, gy = dx[3 * x], dy[3 * x]
         for colour in range(1, 3):
@@ -69,7 +68,7 @@ def _strongest_colour(dx: np.ndarray, dy: np.ndarray, best_dx: np.ndarray, best_
 
 
 @kernel(fastmath=True)
-def _to_polar(dx: np.ndarray, dy: np.ndarray, magnitude: np.ndarray, direction: np.ndarray) -> None:
+def _to_polar(dx: Array, dy: Array, magnitude: Array, direction: Array) -> None:
     """Find the nearest of 18 directions by comparing the slope with tan 10°, 30°, 50° and 70°."""
     for x in range(len(dx)):
         run, rise = abs(dx[x]), abs(dy[x])
@@ -81,9 +80,7 @@ def _to_polar(dx: np.ndarray, dy: np.ndarray, magnitude: np.ndarray, direction: 
 
 
 @kernel(fastmath=True)
-def _vote(
-    magnitude: np.ndarray, direction: np.ndarray, below: np.float32, upper: np.ndarray, lower: np.ndarray
-) -> None:
+def _vote(magnitude: Array, direction: Array, below: np.float32, upper: Array, lower: Array) -> None:
     columns = len(magnitude) // CELL
     for phase in range(CELL):  # neighbours often hit one bin, so visiting them apart avoids waiting on memory
         right = _f((phase + 2) % CELL + 0.5) / _f(CELL)
@@ -99,7 +96,7 @@ def _vote(
 
 
 @kernel(fastmath=True)
-def _block_gains(cells: np.ndarray) -> np.ndarray:
+def _block_gains(cells: Array) -> Array:
     """Return the inverse norms of the four 2 x 2 blocks that hold each cell, as 4 x cells."""
     rows, columns = cells.shape[0] - 2, cells.shape[1] - 2
     energy = np.zeros((rows + 2, columns + 2), np.float32)
@@ -119,7 +116,7 @@ def _block_gains(cells: np.ndarray) -> np.ndarray:
 
 
 @kernel(fastmath=True)
-def _normalise(cells: np.ndarray, gains: np.ndarray, features: np.ndarray) -> None:
+def _normalise(cells: Array, gains: Array, features: Array) -> None:
     rows, columns = features.shape[1:]
     flat = features.reshape(CHANNELS, -1)
     raw = np.empty((BINS + BINS // 2, rows * columns), np.float32)
@@ -138,9 +135,7 @@ def _normalise(cells: np.ndarray, gains: np.ndarray, features: np.ndarray) -> No
 
 
 @kernel(fastmath=True)
-def _add_clipped(
-    raw: np.ndarray, gain: np.ndarray, feature: np.ndarray, texture: np.ndarray, share: np.float32
-) -> None:
+def _add_clipped(raw: Array, gain: Array, feature: Array, texture: Array, share: np.float32) -> None:
     for i in range(len(raw)):
         clipped = min(raw[i] * gain[i], _f(0.2))
         feature[i] += _f(0.5) * clipped

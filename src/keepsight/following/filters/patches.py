@@ -22,12 +22,8 @@ def cut_patch(image: np.ndarray, centre: np.ndarray, step: np.ndarray, shape: tu
     factor = 2 if step[0] * step[1] > 4 else 1
     width, height = shape[0] * factor, shape[1] * factor
     step_x, step_y = step[0] / factor, step[1] / factor
-    matrix = np.array(
-        [
-            [step_x, 0, centre[0] - 0.5 - step_x * (width - 1) / 2],
-            [0, step_y, centre[1] - 0.5 - step_y * (height - 1) / 2],
-        ]
-    )
+    left, top = centre[0] - 0.5 - step_x * (width - 1) / 2, centre[1] - 0.5 - step_y * (height - 1) / 2
+    matrix = np.array([[step_x, 0, left], [0, step_y, top]])
     patch = cv2.warpAffine(image, matrix, (width, height), flags=_WARP, borderMode=cv2.BORDER_REPLICATE)
     if factor > 1:
         patch = cv2.resize(patch, shape, interpolation=cv2.INTER_AREA)

@@ -32,10 +32,8 @@ def solve(
     w step: given the latest g (None at first), it returns λw²/N.
     """
     numerator, denominator = np.empty_like(appearance), np.empty_like(appearance)
-    x, old_x, old_f, top, bottom = map(
-        _rows, (appearance, previous_appearance, previous_filter, numerator, denominator)
-    )
-    _normal_equations(x, old_x, old_f, label.ravel(), np.float32(gamma), top, bottom)
+    x, old_x, old_f = map(_rows, (appearance, previous_appearance, previous_filter))
+    _normal_equations(x, old_x, old_f, label.ravel(), np.float32(gamma), _rows(numerator), _rows(denominator))
     spectrum, mixed = np.empty_like(appearance), np.zeros_like(appearance)
     copy_spectrum = np.zeros_like(appearance)
     copy, last_mu = None, 0.0
@@ -63,13 +61,7 @@ def _rows(spectrum: Array) -> Array:
 
 @kernel(fastmath=True)
 def _normal_equations(
-    x: Array,
-    old_x: Array,
-    old_f: Array,
-    y: Array,
-    gamma: np.float32,
-    top: Array,
-    bottom: Array,
+    x: Array, old_x: Array, old_f: Array, y: Array, gamma: np.float32, top: Array, bottom: Array
 ) -> None:
     """Fill in x̂ŷ + γUf̂' and |x̂|² + γU, where U = |x̂ + x̂'|²."""
     for d in range(len(x)):

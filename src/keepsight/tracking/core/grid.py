@@ -35,10 +35,8 @@ def make_grid(points: np.ndarray) -> Grid:
         left, right = min(left, points[point, 0]), max(right, points[point, 0])
         top, bottom = min(top, points[point, 1]), max(bottom, points[point, 1])
     per_x, per_y = side / max(right - left, 1e-9), side / max(bottom - top, 1e-9)
-    starts, order = np.empty(side * side + 1, np.int64), np.empty(count, np.int64)
+    starts, order = np.zeros(side * side + 1, np.int64), np.empty(count, np.int64)
     cells = np.empty(count + 1, np.int64)
-    for cell in range(len(starts)):
-        starts[cell] = 0
     if side == 1:
         starts[1] = count
         for point in range(count):

@@ -38,8 +38,7 @@ def estimate(motion: Record) -> Box:
 
 @helper
 def box_of(motion: Record) -> Box:
-    x, y, width, height = estimate(motion)
-    return corners(x, y, width, height)
+    return corners(*estimate(motion))
 
 
 @helper

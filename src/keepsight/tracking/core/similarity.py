@@ -14,14 +14,14 @@ def overlap_gain(a: Box, b: Box) -> float:
 
 
 @helper
-def class_change_cost(a: Box, b: Box) -> float:
+def class_cost(a: Box, b: Box) -> float:
     """Small if two boxes of different classes could be one thing that was mislabelled, and decisive if not."""
     shape = iou((0.0, 0.0, a[2] - a[0], a[3] - a[1]), (0.0, 0.0, b[2] - b[0], b[3] - b[1]))
     return P.class_change + P.class_shape * (1 - shape) + P.class_place * (1 - iou(a, b))
 
 
 @helper
-def error_weights(noise: Record, size: Box, variances: Box) -> Box:
+def precisions(noise: Record, size: Box, variances: Box) -> Box:
     """Turn the four axes' variances, in the filters' units, into weights for squared errors in pixels."""
     across, down, floor = P.tails * size_along(size, X) ** 2, P.tails * size_along(size, Y) ** 2, P.least_spread**2
     return (

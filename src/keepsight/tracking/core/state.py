@@ -6,6 +6,7 @@ from keepsight.tracking.core.motion import MOTION
 from keepsight.tracking.core.noise import NOISE
 from keepsight.tracking.core.scores import SCALE
 from keepsight.tracking.core.votes import BALLOT
+from keepsight.types import ROW
 
 DETECTION = struct(
     box="4f8",
@@ -56,6 +57,9 @@ SCENE = struct(
     running="?",  # False before the first detections of a shot
     coasting="?",  # the latest frame had no detector run
 )
+
+SPOOLED = struct(**{name: ROW[name] for name in ROW.names or ()}, appearance_margin="f4")
+"""A row on its way from the online tracker to hindsight."""
 
 
 @helper

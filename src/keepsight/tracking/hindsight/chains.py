@@ -39,12 +39,11 @@ def make_nodes(rows: Array, cuts: Array, frame_seconds: float) -> tuple[Array, A
     """A node for each observed row, linked as the online tracker linked them, and the boxes that `trail` indexes."""
     observed = np.flatnonzero(rows["observed"])
     nodes = np.zeros(len(observed), NODE)
-    for field in ("time", "score", "frame", "class_id"):
+    for field in {"time", "score", "frame", "class_id", "appearance_margin"}.intersection(rows.dtype.names or ()):
         nodes[field] = rows[field][observed]
     nodes["measured"] = xyxy_to_cxcywh(rows["box"][observed])
     nodes["measured"][:, 2:] = np.maximum(nodes["measured"][:, 2:], 1e-6)
     nodes["row"], nodes["shot"] = observed, np.searchsorted(cuts, nodes["frame"], side="right")
-    nodes["appearance_margin"] = rows["name_score"][observed]
     nodes["links"] = nodes["track"] = NONE
 
     by_id = np.argsort(rows["id"], kind="stable")
@@ -83,12 +82,11 @@ def measured_at(node: Record) -> tuple[float, float, float, float]:
 def calibrate(nodes: np.ndarray, scales: np.ndarray, noises: np.ndarray) -> np.ndarray:
     """Set each node's confidence, and return the stretch's mean noise. The two running estimates carry on."""
     scale, noise = scales[0], noises[0]
-    for place in range(len(nodes)):
-        note_score(scale, nodes[place].score, nodes[place].class_id)
+    for node in nodes:
+        note_score(scale, node.score, node.class_id)
     motions, means, total = np.empty(len(nodes), MOTION), np.empty(1, NOISE), 0.0
     means[0] = noise
-    for place in range(len(nodes)):
-        node = nodes[place]
+    for place, node in enumerate(nodes):
         node.confidence = confidence_of(scale, node.score, node.class_id)
         _follow(nodes, motions, place, noise)
         if place + 1 == len(nodes) or nodes[place + 1].frame != node.frame:

@@ -7,14 +7,7 @@ from keepsight.tracking.core import kalman, votes
 from keepsight.tracking.core.compiled import HEIGHT, WIDTH, Record, X, Y, helper, struct
 from keepsight.tracking.core.motion import MOTION, absorb, advance, begin, momentum_seconds, size_along, variance_of
 from keepsight.tracking.core.scores import weakness
-from keepsight.tracking.core.similarity import (
-    box_misfit,
-    class_change_cost,
-    error_weights,
-    level_misfit,
-    overlap_gain,
-    vagueness,
-)
+from keepsight.tracking.core.similarity import box_misfit, class_cost, level_misfit, overlap_gain, precisions, vagueness
 from keepsight.tracking.hindsight.chains import measured_at
 from keepsight.tracking.parameters import P
 
@@ -73,19 +66,17 @@ def join_gain(a: Record, b: Record, noise: Record, seconds: float, gap: float) -
     boxes = corners(*one), corners(*other)
     gain = _prior_gain(a, b, gap) + P.join_overlap * overlap_gain(*boxes)
     if a.ballot.winner != b.ballot.winner:
-        gain -= class_change_cost(*boxes)
+        gain -= class_cost(*boxes)
     size = 0.0, 0.0, (one[WIDTH] + other[WIDTH]) / 2, (one[HEIGHT] + other[HEIGHT]) / 2
-    weights = error_weights(noise, size, _variances(a, b, noise, seconds / 2, gap))
-    gain -= P.join_misfit * math.log(box_misfit(one, other, weights)) + P.join_vague * math.log(
-        vagueness(weights, size)
-    )
+    weights = precisions(noise, size, _variances(a, b, noise, seconds / 2, gap))
+    gain -= P.join_misfit * math.log(box_misfit(one, other, weights))
+    gain -= P.join_vague * math.log(vagueness(weights, size))
     if gain <= 0:
         return gain
     level = level_misfit(noise, a.motion, b.motion.foot, b.motion.height)
     level *= level_misfit(noise, b.motion, a.motion.foot, a.motion.height)
-    gain -= P.join_level / 2 * math.log(level) + P.join_velocity * math.log(
-        _velocity_misfit(a, b, noise, size, seconds)
-    )
+    gain -= P.join_level / 2 * math.log(level)
+    gain -= P.join_velocity * math.log(_velocity_misfit(a, b, noise, size, seconds))
     return gain - P.join_trend * math.log(_trend_misfit(a, b, size, seconds, weights))
 
 
@@ -127,9 +118,8 @@ def _velocity_misfit(a: Record, b: Record, noise: Record, size: Box, seconds: fl
     for axis in range(2):
         one, other = a.motion.axes[axis], b.motion.axes[axis]
         variance = (one.velocity_var + other.velocity_var + seconds * noise.process[axis]) * noise.jitter[axis] ** 2
-        product *= 1 + (one.velocity + other.velocity) ** 2 / (
-            P.velocity_tails * variance * size_along(size, axis) ** 2
-        )
+        spread = P.velocity_tails * variance * size_along(size, axis) ** 2
+        product *= 1 + (one.velocity + other.velocity) ** 2 / spread
     return product
 
 

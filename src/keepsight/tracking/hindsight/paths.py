@@ -9,18 +9,17 @@ from keepsight.tracking.core.motion import first_velocity_variance
 from keepsight.tracking.core.scores import weakness
 from keepsight.tracking.hindsight.chains import EARLIER, LATER, measured_at
 from keepsight.tracking.parameters import P
+from keepsight.types import Array
 
 
 @kernel
-def smooth(nodes: np.ndarray, noises: np.ndarray) -> np.ndarray:
+def smooth(nodes: Array, noises: Array) -> Array:
     """Return N x 4 filters that hold each node's position and velocity, given its whole chain (Rauch-Tung-Striebel)."""
     noise, states = noises[0], np.empty((len(nodes), 4), kalman.FILTER)
-    predicted, process_noise = np.empty((len(nodes), 4), kalman.FILTER), np.empty(4, np.float64)
+    predicted, process = np.empty((len(nodes), 4), kalman.FILTER), np.empty(4, np.float64)
     for axis in range(4):
         share = P.smooth_process if axis < WIDTH else P.smooth_size_process
-        process_noise[axis] = (
-            share * noise.process[axis] * (noise.jitter[axis] / P.usual_jitter) ** P.smooth_jitter_power
-        )
+        process[axis] = share * noise.process[axis] * (noise.jitter[axis] / P.usual_jitter) ** P.smooth_jitter_power
     for place in range(len(nodes)):
         node, before = nodes[place], nodes[place].links[EARLIER]
         for axis in range(4):
@@ -30,7 +29,7 @@ def smooth(nodes: np.ndarray, noises: np.ndarray) -> np.ndarray:
                 kalman.start(state, node.measured[axis], _variance(node), speed)
             else:
                 states[place, axis] = states[before, axis]
-                kalman.predict(state, node.time - nodes[before].time, process_noise[axis])
+                kalman.predict(state, node.time - nodes[before].time, process[axis])
                 predicted[place, axis] = state
                 kalman.correct(state, node.measured[axis], _variance(node))
     for place in range(len(nodes) - 1, -1, -1):
@@ -54,13 +53,10 @@ def _variance(node: Record) -> float:
 
 
 @kernel
-def place_boxes(
-    rows: np.ndarray, owners: np.ndarray, nodes: np.ndarray, states: np.ndarray, trails: np.ndarray
-) -> None:
+def place_boxes(rows: Array, owners: Array, nodes: Array, states: Array, trails: Array) -> None:
     """Give each row, which has its frame and time, a box on the way from the node that owns it to the next."""
     box = np.empty(4, np.float64)
-    for place in range(len(rows)):
-        row, owner = rows[place], owners[place]
+    for row, owner in zip(rows, owners):  # noqa: B905
         node, after = nodes[owner], nodes[owner].links[LATER]
         seconds = row.time - node.time
         for axis in range(4):
@@ -84,7 +80,7 @@ def _between(start: Record, end: Record, seconds: float, length: float, curved: 
 
 
 @helper
-def _flow_offset(node: Record, trails: np.ndarray, frames: int, axis: int) -> float:
+def _flow_offset(node: Record, trails: Array, frames: int, axis: int) -> float:
     """How far the boxes that carried a node on were from their own straight line, `frames` after it."""
     start, length = node.trail[0], node.trail[1] - node.trail[0]
     if not 0 < frames < length:

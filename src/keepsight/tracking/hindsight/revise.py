@@ -1,6 +1,5 @@
 """Revises a file's tracks once all of it has been seen: relinks, fills gaps, drops flickers and smooths."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from keepsight.errors import InputError
+from keepsight.spool import Spool
 from keepsight.tracking.core.compiled import NONE
 from keepsight.tracking.hindsight.individuals import Bridges, predecessors
 from keepsight.tracking.hindsight.stretches import Stretches
@@ -21,7 +21,7 @@ def revise(
     """Yield the final `ROW`s in chunks of whole frames, with ids from 1 and one class for each track.
 
     Args:
-        rows: What `Tracker.spool` gave for each frame, end to end. It is only sliced, so it may lie on disk.
+        rows: What `Tracker.spool` gave for each frame, end to end. It is only sliced, so it may be a `Spool`.
         times: The time in seconds of every frame, from frame 1. It is only indexed by integer arrays.
         cuts: The numbers of the frames that start a new shot.
         individuals: How many objects there are in all, if that is known.
@@ -33,20 +33,13 @@ def revise(
         return
     times = np.asarray(times, np.float64) if isinstance(times, Sequence) else times
     shots = np.unique(np.array([cut for cut in cuts if 1 < cut <= len(times)], np.int64))
-    stretches, chunks = Stretches(rows, times, shots), []
-    with tempfile.TemporaryFile(dir=folder) as file:
-        for chunk, end in stretches:
-            file.write(chunk.view(np.uint8).data)
-            chunks.append((len(chunk), end))
-        shot_seconds = np.diff(shots, prepend=1, append=len(times) + 1) * stretches.frame_seconds
-        labels = _Labels(stretches.summaries, are_real(stretches.summaries, shot_seconds), individuals)
-        file.seek(0)
-        begin = 1
-        for length, end in chunks:
-            chunk = labels.finish(np.frombuffer(file.read(length * ROW.itemsize), ROW), times, begin, end)
-            if len(chunk):
-                yield chunk
-            begin = end
+    stretches, spool = Stretches(rows, times, shots), Spool(folder)
+    chunks = [(spool.append(chunk), begin, end) for chunk, begin, end in stretches]
+    shot_seconds = np.diff(shots, prepend=1, append=len(times) + 1) * stretches.frame_seconds
+    labels = _Labels(stretches.summaries, are_real(stretches.summaries, shot_seconds), individuals)
+    for place, begin, end in chunks:
+        if len(chunk := labels.finish(spool[place], times, begin, end)):
+            yield chunk
 
 
 class _Labels:

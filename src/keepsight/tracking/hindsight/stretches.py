@@ -10,7 +10,7 @@ from keepsight.tracking.core.noise import first_noise
 from keepsight.tracking.core.scores import SCALE
 from keepsight.tracking.hindsight import paths
 from keepsight.tracking.hindsight.chains import EARLIER, LATER, NODE, calibrate, make_nodes, spread
-from keepsight.tracking.hindsight.relink import sweep
+from keepsight.tracking.hindsight.relink import relink
 from keepsight.tracking.hindsight.summaries import SUMMARY, summarise
 from keepsight.tracking.hindsight.trimming import trim
 from keepsight.tracking.parameters import P
@@ -19,11 +19,10 @@ from keepsight.types import ROW, Array
 STRETCH_ROWS = 50_000
 _MARGIN_SECONDS = 4.0  # of context on each side of what a stretch settles: more than the longest gap
 _MARGIN_RUNS = 3  # and at least so many runs of the detector
-_SWEEPS = (LATER, EARLIER)
 
 
 class Stretches:
-    """Iterating gives finished rows in frame order, whose ids are places in `summaries`, and the frame after them."""
+    """Iterating gives finished rows in frame order, whose ids are places in `summaries`, and their range of frames."""
 
     def __init__(self, rows: Any, times: Any, cuts: Array) -> None:
         self._rows, self._times, self._cuts = rows, times, cuts
@@ -37,16 +36,16 @@ class Stretches:
     def summaries(self) -> Array:
         return self._summaries[: self._count]
 
-    def __iter__(self) -> Iterator[tuple[Array, int]]:
-        rows, settled, read, begin = np.empty(0, ROW), np.empty(0, NODE), 0, 1
+    def __iter__(self) -> Iterator[tuple[Array, int, int]]:
+        rows, settled, read, begin = self._rows[:0], np.empty(0, NODE), 0, 1
         while read < len(self._rows):
             more = self._rows[read : read + max(STRETCH_ROWS, len(rows))]
-            rows, read = np.concatenate([rows, more], dtype=ROW), read + len(more)
+            rows, read = np.concatenate([rows, more], dtype=more.dtype), read + len(more)
             runs = np.unique(rows["frame"][rows["observed"]])
             end = len(self._times) + 1 if read == len(self._rows) else self._margin_before(runs, rows["frame"][-1])
             if end > begin and len(runs):
                 nodes, trails = make_nodes(rows, self._cuts, self.frame_seconds)
-                yield self._revise(rows, nodes, trails, settled, begin, end), end
+                yield self._revise(rows, nodes, trails, settled, begin, end), begin, end
                 rows, settled = self._carry_over(rows, nodes, runs, end)
                 begin = end
 
@@ -62,8 +61,8 @@ class Stretches:
         if not self._count:
             calibrate(nodes[: P.warm_up_detections], self._scale, self._noise)
         noise = calibrate(nodes, self._scale, self._noise)
-        for onward in _SWEEPS:
-            sweep(nodes, noise, onward)
+        for onward in (LATER, EARLIER):
+            relink(nodes, noise, onward)
         trim(nodes, self._shot_starts)
         needed = self._count + np.count_nonzero(nodes["links"][:, EARLIER] == NONE)
         if needed > len(self._summaries):
@@ -71,10 +70,10 @@ class Stretches:
         stop = int(np.searchsorted(nodes["frame"], end))
         self._count = summarise(nodes, len(settled), stop, self._summaries, self._count)
         owners, frames = self._frames_of(nodes, begin, end)
-        result = rows[nodes["row"][owners]]
+        result = rows[list(ROW.names or ())][nodes["row"][owners]].astype(ROW)
         filled = result["frame"] != frames
         result["frame"], result["time"], result["id"] = frames, self._times[frames - 1], nodes["track"][owners]
-        result["observed"][filled], result["name"][filled], result["name_score"] = False, NONE, 0
+        result["observed"][filled], result["name"][filled], result["name_score"][filled] = False, NONE, 0
         np.minimum.at(self._summaries["span"][:, 0], result["id"], frames)
         np.maximum.at(self._summaries["span"][:, 1], result["id"], frames)
         paths.place_boxes(result, owners, nodes, paths.smooth(nodes, noise), trails)

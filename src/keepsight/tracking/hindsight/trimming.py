@@ -10,8 +10,7 @@ from keepsight.tracking.parameters import P
 @kernel
 def trim(nodes: np.ndarray, shot_starts: np.ndarray) -> None:
     """Unlink each end at the place that sheds the most cost. An end at the edge of its shot is no end of the object."""
-    for place in range(len(nodes)):
-        node = nodes[place]
+    for place, node in enumerate(nodes):
         if node.links[LATER] == NONE and node.frame < shot_starts[node.shot + 1] - 1:
             _trim_from(nodes, place, EARLIER)
     for place in range(len(nodes) - 1, -1, -1):  # in these orders, no end that trimming makes is trimmed again

@@ -17,11 +17,8 @@ def warp(track: Record, affine: np.ndarray) -> None:
     """Apply a 2 x 3 transform of the image to a track."""
     motion, across, down = track.motion, track.motion.axes[X], track.motion.axes[Y]
     x, y, below = across.position, down.position, motion.foot - down.position
-    shift(
-        track,
-        affine[0, 0] * x + affine[0, 1] * y + affine[0, 2] - x,
-        affine[1, 0] * x + affine[1, 1] * y + affine[1, 2] - y,
-    )
+    to_x, to_y = affine[0, 0] * x + affine[0, 1] * y + affine[0, 2], affine[1, 0] * x + affine[1, 1] * y + affine[1, 2]
+    shift(track, to_x - x, to_y - y)
     across.velocity, down.velocity = (
         affine[0, 0] * across.velocity + affine[0, 1] * down.velocity,
         affine[1, 0] * across.velocity + affine[1, 1] * down.velocity,
@@ -43,13 +40,12 @@ def shift(track: Record, x: float, y: float) -> None:
 def follow_drift(scene: Record, tracks: np.ndarray, found: np.ndarray) -> None:
     """Move the unmatched tracks by the error that the matched ones have in common."""
     unmatched = False
-    for place in range(scene.count):
-        unmatched |= tracks[place].misses > 0
+    for track in tracks[: scene.count]:
+        unmatched |= track.misses > 0
     if not unmatched:
         return
     x, y = _common_error(scene, tracks, found, X), _common_error(scene, tracks, found, Y)
-    for place in range(scene.count):
-        track = tracks[place]
+    for track in tracks[: scene.count]:
         if track.misses:
             shift(track, P.drift_share * x, P.drift_share * y)
             track.motion.axes[X].velocity += P.drift_velocity * x / (scene.interval + P.drift_seconds)
@@ -59,8 +55,7 @@ def follow_drift(scene: Record, tracks: np.ndarray, found: np.ndarray) -> None:
 @helper
 def _common_error(scene: Record, tracks: np.ndarray, found: np.ndarray, axis: int) -> float:
     total = weights = count = 0.0
-    for place in range(len(found)):
-        detection = found[place]
+    for detection in found:
         if detection.track == NONE:
             continue
         track = tracks[detection.track]
@@ -77,11 +72,11 @@ def _common_error(scene: Record, tracks: np.ndarray, found: np.ndarray, axis: in
 def jump_support(scene: Record, tracks: np.ndarray, found: np.ndarray) -> float:
     """If the matches are poor enough to suspect a jump, the support that a shift would need; otherwise 0."""
     followed = fit = 0.0
-    for place in range(scene.count):
-        followed += is_followed(tracks[place])
-    for place in range(len(found)):
-        if found[place].track != NONE and is_followed(tracks[found[place].track]):
-            fit += iou(corners_of(found[place]), box_of(tracks[found[place].track].motion)) ** 2
+    for track in tracks[: scene.count]:
+        followed += is_followed(track)
+    for detection in found:
+        if detection.track != NONE and is_followed(tracks[detection.track]):
+            fit += iou(corners_of(detection), box_of(tracks[detection.track].motion)) ** 2
     usual, scene.fit = scene.fit, scene.fit + P.fit_rate * (fit / followed - scene.fit) if followed else scene.fit
     if followed < 2 or fit >= P.jump_fit * usual * followed:
         return 0.0
@@ -91,26 +86,21 @@ def jump_support(scene: Record, tracks: np.ndarray, found: np.ndarray) -> float:
 @stage
 def undo_jump(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, needed: float) -> bool:
     """Try the moves that take a few tracks onto detections of their shape, and make the best if it has support."""
-    targets = np.empty(P.jump_targets, np.int64)
     best, trials = (0.0, 0.0), 0
-    for place in range(scene.count):
-        if trials == P.jump_trials or not is_followed(tracks[place]):
+    for track in tracks[: scene.count]:
+        if trials == P.jump_trials or not is_followed(track):
             continue
         trials += 1
-        x, y, width, height = estimate(tracks[place].motion)
+        x, y, width, height = estimate(track.motion)
         reach = P.jump_reach * max(width, height)
-        count = min(find_near(grid, x, y, reach, reach), P.jump_targets)
-        for candidate in range(count):
-            targets[candidate] = grid.near[candidate]
-        for candidate in range(count):
-            detection = found[targets[candidate]]
-            to_x, to_y, _, _ = centre_and_size(corners_of(detection))
-            if _overlap(corners(to_x, to_y, width, height), detection) > P.jump_shape:
+        for target in grid.near[: min(find_near(grid, x, y, reach, reach), P.jump_targets)].copy():
+            to_x, to_y = grid.points[target, X], grid.points[target, Y]
+            if _overlap(corners(to_x, to_y, width, height), found[target]) > P.jump_shape:
                 support = _support(scene, tracks, found, grid, to_x - x, to_y - y)
                 if support > needed:
                     best, needed = (to_x - x, to_y - y), support
-    for place in range(scene.count):
-        shift(tracks[place], *best)
+    for track in tracks[: scene.count]:
+        shift(track, *best)
     return best != (0.0, 0.0)
 
 
@@ -118,11 +108,11 @@ def undo_jump(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, 
 def _support(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid, by_x: float, by_y: float) -> float:
     """The sum of the squared IoUs that tracks would have with their best detections after a shift."""
     total, witnesses = 0.0, 0
-    for place in range(scene.count):
+    for track in tracks[: scene.count]:
         if witnesses == P.jump_witnesses:
             break
-        if is_followed(tracks[place]):
-            x, y, width, height = estimate(tracks[place].motion)
+        if is_followed(track):
+            x, y, width, height = estimate(track.motion)
             best = 0.0
             for candidate in range(find_near(grid, x + by_x, y + by_y, width, height)):
                 best = max(best, _overlap(corners(x + by_x, y + by_y, width, height), found[grid.near[candidate]]))

@@ -16,8 +16,7 @@ from keepsight.tracking.parameters import P
 def continue_tracks(scene: Record, tracks: np.ndarray, found: np.ndarray) -> None:
     """Correct each matched track with its detection."""
     sum_x = sum_y = count = 0.0
-    for place in range(len(found)):
-        detection = found[place]
+    for detection in found:
         if detection.track == NONE:
             continue
         track, measured = tracks[detection.track], centre_and_size(corners_of(detection))
@@ -37,8 +36,7 @@ def continue_tracks(scene: Record, tracks: np.ndarray, found: np.ndarray) -> Non
 
 @helper
 def start_tracks(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Grid) -> None:
-    for place in range(len(found)):
-        detection = found[place]
+    for place, detection in enumerate(found):
         strong = detection.confidence >= P.start_confidence or detection.score >= P.sure_score
         if detection.track == NONE and strong and not _is_duplicate(scene, found, place, grid):
             _start(scene, tracks[scene.count], detection)
@@ -48,16 +46,15 @@ def start_tracks(scene: Record, tracks: np.ndarray, found: np.ndarray, grid: Gri
 @helper
 def count_misses(scene: Record, tracks: np.ndarray, found: np.ndarray) -> None:
     """Count a miss for each unmatched track, and learn how often this detector merely blinks."""
-    for place in range(scene.count):
-        tracks[place].misses += 1
-    for place in range(len(found)):
-        if found[place].track != NONE:
-            track = tracks[found[place].track]
+    for track in tracks[: scene.count]:
+        track.misses += 1
+    for detection in found:
+        if detection.track != NONE:
+            track = tracks[detection.track]
             if track.blinking and scene.time - track.seen <= P.presumed_seconds + scene.interval:
                 scene.losses, scene.returns = scene.losses * P.loss_memory + 1, scene.returns * P.loss_memory + 1
             track.misses, track.blinking = 0, False
-    for place in range(scene.count):
-        track = tracks[place]
+    for track in tracks[: scene.count]:
         if track.misses == 1:
             track.blinking = track.covered <= P.presumed_cover and _is_steady(scene, track)
         elif track.blinking and scene.time - track.seen > P.presumed_seconds:
@@ -78,8 +75,7 @@ def is_presumed(scene: Record, track: Record) -> bool:
 @helper
 def end_tracks(scene: Record, tracks: np.ndarray, blank: bool) -> None:
     kept, unconfirmed = 0, min(scene.max_lost, P.blank_seconds if blank else P.unconfirmed_seconds)
-    for place in range(scene.count):
-        track = tracks[place]
+    for place, track in enumerate(tracks[: scene.count]):
         track.flow_offset[X] = track.flow_offset[Y] = 0.0
         patience = scene.max_lost if track.id else unconfirmed
         if track.misses == 0 or scene.time - track.seen <= patience:

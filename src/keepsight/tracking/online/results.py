@@ -3,9 +3,9 @@
 import numpy as np
 
 from keepsight.boxes import Box
-from keepsight.tracking.core.compiled import NONE, Record, helper, kernel, stage
+from keepsight.tracking.core.compiled import NONE, Record, helper, kernel
 from keepsight.tracking.core.motion import box_of
-from keepsight.tracking.core.state import corners_of, is_followed
+from keepsight.tracking.core.state import SPOOLED, corners_of, is_followed
 from keepsight.tracking.online.life import is_presumed
 from keepsight.types import ROW
 
@@ -21,12 +21,11 @@ def reported_box(scene: Record, track: Record) -> Box:
     return left, top, max(box[2] + offset[2] + x, left), max(box[3] + offset[3] + y, top)
 
 
-@stage
-def table_of(scene: Record, tracks: np.ndarray, lost: bool) -> np.ndarray:
+@kernel
+def table_of(scenes: np.ndarray, tracks: np.ndarray, lost: bool) -> np.ndarray:
     """M x 8 `x1 y1 x2 y2 id score class index` of the confirmed tracks that are lost, or of those that are not."""
-    table, count = np.empty((scene.count, 8), np.float64), 0
-    for place in range(scene.count):
-        track = tracks[place]
+    scene, table, count = scenes[0], np.empty((scenes[0].count, 8), np.float64), 0
+    for track in tracks[: scene.count]:
         if track.id and (track.misses > 0) == lost:
             table[count, 0], table[count, 1], table[count, 2], table[count, 3] = reported_box(scene, track)
             table[count, 4], table[count, 5], table[count, 6] = track.id, track.detection.score, track.ballot.winner
@@ -36,35 +35,30 @@ def table_of(scene: Record, tracks: np.ndarray, lost: bool) -> np.ndarray:
 
 
 @kernel
-def lost_table(scenes: np.ndarray, tracks: np.ndarray) -> np.ndarray:
-    return table_of(scenes[0], tracks, True)
+def online_rows(scenes: np.ndarray, tracks: np.ndarray, frame: int) -> np.ndarray:
+    scene, rows, count = scenes[0], np.empty(scenes[0].count, ROW), 0
+    for track in tracks[: scene.count]:
+        if is_followed(track) or is_presumed(scene, track):
+            _fill(rows[count], scene, track, frame, track.id, False)
+            count += 1
+    return rows[:count]
 
 
 @kernel
-def rows_of(scenes: np.ndarray, tracks: np.ndarray, frame: int, for_hindsight: bool) -> np.ndarray:
-    """The latest frame as `ROW`s: the online result, or every track's detection as it came.
-
-    Nothing has a name yet, so for hindsight `name_score` holds the detection's `appearance_margin`.
-    """
-    scene = scenes[0]
-    rows, count = np.empty(scene.count, ROW), 0
-    for place in range(scene.count):
-        track, row = tracks[place], rows[count]
-        observed = not (track.misses or scene.coasting)
-        if for_hindsight and observed:
-            _fill(row, corners_of(track.detection), track.serial, track.detection.class_id)
-            row.name_score = track.detection.appearance_margin
-        elif is_followed(track) or (not for_hindsight and is_presumed(scene, track)):
-            _fill(row, reported_box(scene, track), track.serial if for_hindsight else track.id, track.ballot.winner)
-        else:
-            continue
-        row.frame, row.time, row.score, row.observed = frame, scene.time, track.detection.score, observed
-        count += 1
+def spooled_rows(scenes: np.ndarray, tracks: np.ndarray, frame: int) -> np.ndarray:
+    """Every track's detection as it came or, on a frame without a detector run, the box that carried it on."""
+    scene, rows, count = scenes[0], np.empty(scenes[0].count, SPOOLED), 0
+    for track in tracks[: scene.count]:
+        if is_followed(track) or not (track.misses or scene.coasting):
+            _fill(rows[count], scene, track, frame, track.serial, not scene.coasting)
+            rows[count].appearance_margin = 0.0 if scene.coasting else track.detection.appearance_margin
+            count += 1
     return rows[:count]
 
 
 @helper
-def _fill(row: Record, box: Box, track_id: int, class_id: int) -> None:
-    for edge in range(4):
-        row.box[edge] = box[edge]
-    row.id, row.class_id, row["name"], row.name_score = track_id, class_id, NONE, 0.0
+def _fill(row: Record, scene: Record, track: Record, frame: int, track_id: int, raw: bool) -> None:
+    row.box[0], row.box[1], row.box[2], row.box[3] = corners_of(track.detection) if raw else reported_box(scene, track)
+    row.frame, row.time, row.id, row["name"], row.name_score = frame, scene.time, track_id, NONE, 0.0
+    row.class_id = track.detection.class_id if raw else track.ballot.winner
+    row.score, row.observed = track.detection.score, not (track.misses or scene.coasting)

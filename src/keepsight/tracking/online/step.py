@@ -30,10 +30,11 @@ def update(
     scene = scenes[0]
     if not is_valid(boxes):
         return np.empty((0, 8), np.float64), -1
-    _predict(scene, tracks, time)
+    for track in tracks[: scene.count]:
+        _predict(scene, track, time - scene.time)
     if not scene.running:
         scene.detected = time
-    scene.interval, scene.coasting = time - scene.detected, False
+    scene.time, scene.interval, scene.coasting = time, time - scene.detected, False
     found, centres = _read(scene, boxes)
     grid = make_grid(centres)
     pairs = matching.match(scene, tracks, found, grid, affinity)
@@ -52,7 +53,7 @@ def update(
     if len(boxes):  # files of detections often cover only some frames, so a blank one says little
         scene.detected = time
     scene.running = True
-    return table_of(scene, tracks, False), scene.count
+    return table_of(scenes, tracks, False), scene.count
 
 
 @kernel
@@ -60,29 +61,21 @@ def coast(scenes: np.ndarray, tracks: np.ndarray, flowed: np.ndarray, time: floa
     """Move on without detections. `flowed` is empty, or where optical flow took each box of the last result."""
     scene = scenes[0]
     seconds, row = time - scene.time, 0
-    for place in range(scene.count):
-        track = tracks[place]
+    for track in tracks[: scene.count]:
         before, reported = estimate(track.motion), centre_and_size(reported_box(scene, track))
         camera.warp(track, affine)
-        _predict_track(scene, track, seconds)
+        _predict(scene, track, seconds)
         if is_followed(track) and row < len(flowed):
             for axis in range(2):
                 moved = (flowed[row, axis] + flowed[row, axis + 2]) / 2 - reported[axis]
                 note_flow(track, axis, moved, track.motion.axes[axis].position - before[axis])
             row += 1
     scene.time, scene.coasting = time, True
-    return table_of(scene, tracks, False)
+    return table_of(scenes, tracks, False)
 
 
 @helper
-def _predict(scene: Record, tracks: np.ndarray, time: float) -> None:
-    for place in range(scene.count):
-        _predict_track(scene, tracks[place], time - scene.time)
-    scene.time = time
-
-
-@helper
-def _predict_track(scene: Record, track: Record, seconds: float) -> None:
+def _predict(scene: Record, track: Record, seconds: float) -> None:
     if track.misses:
         slow_down(track.motion, scene.noise, seconds)
     advance(track.motion, scene.noise, seconds)

@@ -109,15 +109,15 @@ class Tracker:
 
     def lost(self) -> Array:
         """The predicted boxes of the tracks that the latest detections missed, as M x 8 with an `index` of -1."""
-        return results.lost_table(self._scene, self._tracks)
+        return results.table_of(self._scene, self._tracks, True)
 
     def rows(self, frame: int) -> Array:
         """The latest frame as `keepsight.types.ROW`s, with the lost tracks that are very likely just hidden."""
-        return results.rows_of(self._scene, self._tracks, frame, False)
+        return results.online_rows(self._scene, self._tracks, frame)
 
     def spool(self, frame: int) -> Array:
         """The latest frame as the rows that `hindsight.revise` takes: unconfirmed tracks too, under private ids."""
-        return results.rows_of(self._scene, self._tracks, frame, True)
+        return results.spooled_rows(self._scene, self._tracks, frame)
 
     @property
     def _live(self) -> Array:
