@@ -11,19 +11,21 @@ import argparse
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from keepsight.detection.stored import read_detections
-from keepsight.metrics.evaluate_mot import truth_of
-from keepsight.metrics.mot import combine
+from keepsight.errors import InputError
+from keepsight.metrics.evaluate_mot import Truth, truth_of
+from keepsight.metrics.mot import MotScores, combine
 from keepsight.metrics.overlaps import Trajectories
 from keepsight.tables.box_table import read_box_table
 from keepsight.tracking.hindsight.revise import revise
 from keepsight.tracking.online.tracker import Tracker
+from keepsight.types import ROW
 from keepsight.video.sources import find_sources
 
 SETS = ("mot17-val", "dancetrack", "mot20", "kitti-car", "mot15")
@@ -35,6 +37,7 @@ HELD_OUT = {
 }
 """The sequences that the search for the tracker's constants did not see."""
 SCORES = {"given": lambda score: score, "squeezed": lambda score: 0.65 * score, "raised": lambda score: score**0.3}
+WAYS = ("Tracker.update", "--online", "default")
 REPEATS = 7
 
 
@@ -44,52 +47,58 @@ class Sequence:
     fps: float
     frames: list[np.ndarray]
 
+    @cached_property
+    def truth(self) -> Truth:
+        return truth_of(read_box_table(self.folder / "gt/gt.txt", with_ids=True))
+
+    def score(self, rows: np.ndarray) -> MotScores:
+        return self.truth.score(Trajectories(rows["frame"], rows["id"], rows["box"].astype(float) + 1))
+
 
 def load(folder: Path) -> list[Sequence]:
     sequences = []
     for source in find_sources([folder]):
+        if not (source.detections and source.length and source.fps):
+            raise InputError(f"{source.label} is no MOTChallenge sequence: it needs det/det.txt and seqinfo.ini")
         found = read_detections(source.detections)
         frames = [found.at(number) for number in range(1, source.length + 1)]
-        sequences.append(Sequence(folder / source.name, source.fps, frames))
+        sequences.append(Sequence(source.detections.parents[1], source.fps, frames))
     return sequences
 
 
-def results(
-    sequence: Sequence, rate: float | None, rescale: Callable[[np.ndarray], np.ndarray]
-) -> dict[str, np.ndarray]:
+def results(sequence: Sequence, rate: float | None, ways: tuple[str, ...]) -> dict[str, np.ndarray]:
     """Each way of tracking's rows. With a `rate`, only so many frames a second have their detections."""
     tracker, every = Tracker(sequence.fps), max(round(sequence.fps / rate), 1) if rate else 1
-    updated, online, spooled = [], [], []
+    rows: dict[str, list[np.ndarray]] = {way: [] for way in WAYS}
     for index, boxes in enumerate(sequence.frames):
-        boxes[:, 4] = rescale(boxes[:, 4])
         table = tracker.coast() if index % every else tracker.update(boxes)
-        online.append(tracker.rows(index + 1))
-        updated.append(online[-1][np.isin(online[-1]["id"], table[:, 4])])
-        spooled.append(tracker.spool(index + 1))
-    final = list(revise(np.concatenate(spooled), np.arange(len(spooled)) / sequence.fps))
-    return {
-        "Tracker.update": np.concatenate(updated),
-        "--online": np.concatenate(online),
-        "default": np.concatenate(final),
-    }
+        rows["--online"].append(online := tracker.rows(index + 1))
+        rows["default"].append(tracker.spool(index + 1))
+        if "Tracker.update" in ways:
+            rows["Tracker.update"].append(online[np.isin(online["id"], table[:, 4])])
+    if "default" in ways:
+        times = np.arange(len(sequence.frames)) / sequence.fps
+        rows["default"] = [np.empty(0, ROW), *revise(np.concatenate(rows["default"]), times)]
+    return {way: np.concatenate(rows[way]) for way in ways}
+
+
+def figures(sequences: list[Sequence], rate: float | None, ways: tuple[str, ...] = WAYS) -> dict[str, dict[str, float]]:
+    """Each way's figures, pooled over the sequences."""
+    scores = [[each.score(rows) for rows in results(each, rate, ways).values()] for each in sequences]
+    return {way: combine(own).figures() for way, own in zip(ways, zip(*scores, strict=True), strict=True)}
 
 
 def accuracy(data: Path, rate: float | None, held_out: bool, rescaling: str) -> None:
-    sets = tuple(HELD_OUT) if held_out else SETS
-    scores: dict[tuple[str, str], dict[str, Any]] = {}
-    for name in sets:
-        for sequence in load(data / name):
-            if held_out and sequence.folder.name not in HELD_OUT[name].split():
-                continue
-            truth = truth_of(read_box_table(sequence.folder / "gt/gt.txt", with_ids=True))
-            for way, rows in results(sequence, rate, SCORES[rescaling]).items():
-                found = Trajectories(rows["frame"], rows["id"], rows["box"].astype(float) + 1)
-                scores.setdefault((way, name), {})[sequence.folder.name] = truth.score(found)
-    ways = dict.fromkeys(way for way, _ in scores)
+    sets = {}
+    for name in HELD_OUT if held_out else SETS:
+        sequences = [each for each in load(data / name) if not held_out or each.folder.name in HELD_OUT[name].split()]
+        for boxes in (boxes for each in sequences for boxes in each.frames):
+            boxes[:, 4] = SCORES[rescaling](boxes[:, 4])
+        sets[name] = figures(sequences, rate)
     for measure in ("HOTA", "IDF1", "MOTA"):
         print(f"{measure:16}", *(f"{name:>11}" for name in (*sets, "mean")))
-        for way in ways:
-            values = [combine(list(scores[way, name].values())).figures()[measure] for name in sets]
+        for way in WAYS:
+            values = [each[way][measure] for each in sets.values()]
             print(f"{way:16}", *(f"{value:11.1f}" for value in (*values, np.mean(values))))
 
 
