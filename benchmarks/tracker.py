@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from keepsight.detection.stored import read_detections
+from keepsight.detection.stored import StoredDetections
 from keepsight.errors import InputError
 from keepsight.metrics.evaluate_mot import Truth, truth_of
 from keepsight.metrics.mot import MotScores, combine
@@ -60,7 +60,7 @@ def load(folder: Path) -> list[Sequence]:
     for source in find_sources([folder]):
         if not (source.detections and source.length and source.fps):
             raise InputError(f"{source.label} is no MOTChallenge sequence: it needs det/det.txt and seqinfo.ini")
-        found = read_detections(source.detections)
+        found = StoredDetections(source.detections)
         frames = [found.at(number) for number in range(1, source.length + 1)]
         sequences.append(Sequence(source.detections.parents[1], source.fps, frames))
     return sequences

@@ -45,19 +45,19 @@ def test_the_search_is_seeded_and_moves_only_what_pays(tool):
     def score(values):
         return -100 * abs(values.get("base", parameters.P.base) - 1)
 
-    first, again, other = (list(tool["search"](score, ["base", "mature"], 100, seed)) for seed in (0, 0, 1))
+    first, again, other = (list(tool["search"](score, ["base", "mature"], 400, seed)) for seed in (0, 0, 1))
     assert first == again != other
     assert first[-1][0] == {"base": pytest.approx(1, abs=0.05)}
 
 
 def test_a_search_changes_what_the_compiled_tracker_does(tmp_path):
-    """An object whose scores are just too low to start a track, so that a lower bar pays."""
+    """An object whose scores are so low that its track is confirmed late, so that a lower bar pays."""
     for name in ("a", "b"):
         lines = [(n, k, f"{2 * n},{200 * k},40,100") for n in range(1, 41) for k in (1, 2)]
         files = {
             "seqinfo.ini": f"[Sequence]\nname={name}\nframeRate=30\nseqLength=40\nimWidth=640\nimHeight=640\n",
             "gt/gt.txt": "".join(f"{n},{k},{box},1,1,1\n" for n, k, box in lines),
-            "det/det.txt": "".join(f"{n},-1,{box},{0.6 if k == 1 else 0.4}\n" for n, k, box in lines),
+            "det/det.txt": "".join(f"{n},-1,{box},{0.6 if k == 1 else 0.41}\n" for n, k, box in lines),
         }
         for file, text in files.items():
             (tmp_path / name / file).parent.mkdir(parents=True, exist_ok=True)
