@@ -1,46 +1,48 @@
 """One frame of tracking, with detections or without."""
 
+from functools import partial
+
 import numpy as np
 
 from keepsight.detection.inputs import HIGHEST_SCORE, LARGEST
-from keepsight.jit import kernel
-from keepsight.tracking.core.compiled import Record, helper, stage
+from keepsight.tracking.core.compiled import Record, X, Y, helper, kernel, stage
 from keepsight.tracking.core.grid import make_grid
 from keepsight.tracking.core.motion import advance, centre_and_size, estimate, slow_down
-from keepsight.tracking.core.noise import X, Y, retune
+from keepsight.tracking.core.noise import retune
 from keepsight.tracking.core.scores import confidence_of, note_score
 from keepsight.tracking.core.state import DETECTION, is_followed
 from keepsight.tracking.online import camera, life, matching
-from keepsight.tracking.online.carrying import note_flow
+from keepsight.tracking.online.optical_flow import note_flow
 from keepsight.tracking.online.results import reported_box, table_of
+from keepsight.tracking.parameters import P
 
-_LEAST_SCORE = 0.0999  # weaker detections are ignored
 _LEAST_SIZE = 1e-6
 
 
-@kernel(nogil=False)  # a frame takes microseconds: less than handing the lock to another thread and back
+@partial(kernel, nogil=False)  # a frame takes microseconds: less than handing the lock to another thread and back
 def update(
-    scenes: np.ndarray, tracks: np.ndarray, boxes: np.ndarray, time: float, likeness: np.ndarray
+    scenes: np.ndarray, tracks: np.ndarray, boxes: np.ndarray, time: float, affinity: np.ndarray
 ) -> tuple[np.ndarray, int]:
     """Track one frame's N x 5 or 6 boxes. `tracks` has room for N more. Return the result and the number of tracks.
 
-    `likeness` is empty, or a gain for each track and box. If a box is invalid, nothing changes and the number is -1.
+    `affinity` is empty, or a gain for each track and box. If a box is invalid, nothing changes and the number is -1.
     """
     scene = scenes[0]
     if not is_valid(boxes):
         return np.empty((0, 8), np.float64), -1
-    _predict(scene, tracks, time)
+    for track in tracks[: scene.count]:
+        _predict(scene, track, time - scene.time)
     if not scene.running:
         scene.detected = time
-    scene.interval, scene.coasting = time - scene.detected, False
+    scene.time, scene.interval, scene.coasting = time, time - scene.detected, False
     found, centres = _read(scene, boxes)
     grid = make_grid(centres)
-    pairs = matching.match(scene, tracks, found, grid, likeness)
-    needed = camera.jolt_support(scene, tracks, found)
-    if needed and camera.undo_jolt(scene, tracks, found, grid, needed):
-        pairs = matching.match(scene, tracks, found, grid, likeness)
-    if len(likeness):
-        matching.note_recognition(scene, found, pairs, likeness)
+    pairs = matching.match(scene, tracks, found, grid, affinity)
+    needed = camera.jump_support(scene, tracks, found)
+    if needed and camera.undo_jump(scene, tracks, found, grid, needed):
+        pairs = matching.match(scene, tracks, found, grid, affinity)
+    if len(affinity):
+        matching.note_appearance_margins(scene, found, pairs, affinity)
     matching.note_occlusion(scene, tracks, found, pairs)
     life.count_misses(scene, tracks, found)
     camera.follow_drift(scene, tracks, found)
@@ -51,7 +53,7 @@ def update(
     if len(boxes):  # files of detections often cover only some frames, so a blank one says little
         scene.detected = time
     scene.running = True
-    return table_of(scene, tracks, False), scene.count
+    return table_of(scenes, tracks, False), scene.count
 
 
 @kernel
@@ -59,29 +61,21 @@ def coast(scenes: np.ndarray, tracks: np.ndarray, flowed: np.ndarray, time: floa
     """Move on without detections. `flowed` is empty, or where optical flow took each box of the last result."""
     scene = scenes[0]
     seconds, row = time - scene.time, 0
-    for place in range(scene.count):
-        track = tracks[place]
+    for track in tracks[: scene.count]:
         before, reported = estimate(track.motion), centre_and_size(reported_box(scene, track))
         camera.warp(track, affine)
-        _predict_track(scene, track, seconds)
+        _predict(scene, track, seconds)
         if is_followed(track) and row < len(flowed):
             for axis in range(2):
                 moved = (flowed[row, axis] + flowed[row, axis + 2]) / 2 - reported[axis]
                 note_flow(track, axis, moved, track.motion.axes[axis].position - before[axis])
             row += 1
     scene.time, scene.coasting = time, True
-    return table_of(scene, tracks, False)
+    return table_of(scenes, tracks, False)
 
 
 @helper
-def _predict(scene: Record, tracks: np.ndarray, time: float) -> None:
-    for place in range(scene.count):
-        _predict_track(scene, tracks[place], time - scene.time)
-    scene.time = time
-
-
-@helper
-def _predict_track(scene: Record, track: Record, seconds: float) -> None:
+def _predict(scene: Record, track: Record, seconds: float) -> None:
     if track.misses:
         slow_down(track.motion, scene.noise, seconds)
     advance(track.motion, scene.noise, seconds)
@@ -95,7 +89,7 @@ def _read(scene: Record, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     found, centres, count = np.empty(len(boxes), DETECTION), np.empty((len(boxes), 2), np.float64), 0
     for row in range(len(boxes)):
         left, top, right, bottom, score = boxes[row, 0], boxes[row, 1], boxes[row, 2], boxes[row, 3], boxes[row, 4]
-        if score >= _LEAST_SCORE and min(right - left, bottom - top) > _LEAST_SIZE:
+        if score >= P.least_score and min(right - left, bottom - top) > _LEAST_SIZE:
             detection = found[count]
             for edge in range(4):
                 detection.box[edge] = boxes[row, edge]

@@ -11,12 +11,11 @@ from keepsight.tracking.core.noise import first_noise
 from keepsight.tracking.core.state import SCENE, TRACK
 from keepsight.tracking.online import results, step
 from keepsight.tracking.online.appearance import Appearance
-from keepsight.tracking.online.carrying import FIRST_FLOW_TRUST
+from keepsight.tracking.parameters import P
 from keepsight.types import Array, Image
 
 _NOTHING = np.empty((0, 0))
 _STILL = np.eye(2, 3)
-_PAUSE_STEPS = 4  # frames that are further apart than this many usual steps, and than `max_lost`, share no tracks
 
 
 class Tracker:
@@ -39,9 +38,9 @@ class Tracker:
     def reset(self) -> None:
         """Forget everything, and count ids from 1 again."""
         self._scene = np.zeros(1, SCENE)
-        self._scene["noise"], self._scene["field"] = first_noise(), [np.inf, np.inf, -np.inf, -np.inf]
+        self._scene["noise"], self._scene["extent"] = first_noise(), [np.inf, np.inf, -np.inf, -np.inf]
         self._scene["max_lost"], self._scene["per_class"] = self.max_lost, self.per_class
-        self._scene["flow_trust"] = FIRST_FLOW_TRUST
+        self._scene["flow_trust"] = P.first_flow_trust
         self._tracks = np.zeros(64, TRACK)
         self._appearance = Appearance()
         self._time, self._step = -1 / self.fps, 1 / self.fps
@@ -83,8 +82,8 @@ class Tracker:
             self._prepare(time, image, camera)
         if self._count + len(found) > len(self._tracks):
             self._tracks = np.concatenate([self._live, np.zeros(self._count + 2 * len(found), TRACK)], dtype=TRACK)
-        likeness = _NOTHING if vectors is None else self._appearance.gains(self._live["serial"], vectors)
-        table, count = step.update(self._scene, self._tracks, found, time, likeness)
+        affinity = _NOTHING if vectors is None else self._appearance.gains(self._live["serial"], vectors)
+        table, count = step.update(self._scene, self._tracks, found, time, affinity)
         if count < 0:
             inputs.check(found)
         self._count = count
@@ -110,15 +109,15 @@ class Tracker:
 
     def lost(self) -> Array:
         """The predicted boxes of the tracks that the latest detections missed, as M x 8 with an `index` of -1."""
-        return results.lost_table(self._scene, self._tracks)
+        return results.table_of(self._scene, self._tracks, True)
 
     def rows(self, frame: int) -> Array:
         """The latest frame as `keepsight.types.ROW`s, with the lost tracks that are very likely just hidden."""
-        return results.rows_of(self._scene, self._tracks, frame, False)
+        return results.online_rows(self._scene, self._tracks, frame)
 
     def spool(self, frame: int) -> Array:
         """The latest frame as the rows that `hindsight.revise` takes: unconfirmed tracks too, under private ids."""
-        return results.rows_of(self._scene, self._tracks, frame, True)
+        return results.spooled_rows(self._scene, self._tracks, frame)
 
     @property
     def _live(self) -> Array:
@@ -146,7 +145,7 @@ class Tracker:
             before, self._grey = self._grey, small_grey(image)
             if affine is None and before is not None:
                 affine = motion_between(before, self._grey, image.shape[1])
-        if time - self._time > max(self.max_lost, _PAUSE_STEPS * self._step):
+        if time - self._time > max(self.max_lost, P.pause_steps * self._step):
             self._scene["count"] = self._scene["running"] = self._count = 0
         elif affine is not None:
             step.coast(self._scene, self._tracks, _NOTHING, time, affine)
