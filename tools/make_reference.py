@@ -1,12 +1,14 @@
 """Write docs/reference.md from the command's flags and the package's public names. A test fails when it is stale."""
 
+import ast
 import dataclasses
 import inspect
 import pkgutil
 import re
+import sys
 import typing
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import compress, groupby
 from pathlib import Path
 from types import NoneType, UnionType
@@ -134,12 +136,21 @@ def meanings(item: Any) -> dict[str, str]:
 
 
 def hints(item: Any) -> dict[str, Any]:
-    """Annotations. They stay text if they name something that is imported only for type checkers."""
-    try:
-        return typing.get_type_hints(item)
-    except NameError:
-        owners = reversed(item.__mro__) if inspect.isclass(item) else [item]
-        return {name: hint for owner in owners for name, hint in inspect.get_annotations(owner).items()}
+    """Annotations, with the names that their modules import only for type checkers."""
+    names: dict[str, Any] = {}
+    for owner in filter(is_ours, item.__mro__ if inspect.isclass(item) else [item]):
+        names |= late_imports(owner.__module__)
+    return typing.get_type_hints(item, localns=names)
+
+
+@cache
+def late_imports(module: str) -> dict[str, Any]:
+    names = {}
+    for block in ast.parse(inspect.getsource(sys.modules[module])).body:
+        if isinstance(block, ast.If) and ast.unparse(block.test) == "TYPE_CHECKING":
+            for line in (each for each in block.body if isinstance(each, ast.ImportFrom)):
+                names |= {n.asname or n.name: pkgutil.resolve_name(f"{line.module}:{n.name}") for n in line.names}
+    return names
 
 
 def fields(cls: type) -> dict[str, Any]:
