@@ -25,7 +25,7 @@ from keepsight.naming.gallery.photos import read_photo
 from keepsight.naming.matching.matcher import Matcher
 from keepsight.naming.matching.neighbours import Entry
 from keepsight.naming.tracks.fusion import CANDIDATE, UNKNOWN, TrackState
-from keepsight.vectors import unit
+from keepsight.types import unit
 from keepsight.video.reader import VideoReader
 
 

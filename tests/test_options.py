@@ -5,7 +5,6 @@ import json
 import pickle
 import subprocess
 import sys
-from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -87,7 +86,6 @@ def test_help_loads_nothing_heavy(command):
     assert not {"numpy", "av", "cv2", "pydantic"} & set(loaded)
 
 
-@dataclass(frozen=True)
 class Animal(Record):
     class_: str
     weight: float | None

@@ -1,6 +1,8 @@
 from .analysis.export import export as export
+from .analysis.results import Summary as Summary
 from .analysis.summary import summarize as summarize
 from .arm.job import drive_arm as drive_arm
+from .arm.result import ArmResult as ArmResult
 from .arm.settings import ArmSettings as ArmSettings
 from .errors import InputError as InputError
 from .errors import KeepsightError as KeepsightError
@@ -14,12 +16,17 @@ from .lab.flow.result import FlowResult as FlowResult
 from .metrics.evaluate_follow import evaluate_follow as evaluate_follow
 from .metrics.evaluate_mot import evaluate_mot as evaluate_mot
 from .metrics.evaluate_motion import evaluate_motion as evaluate_motion
+from .metrics.motion_report import MotionReport as MotionReport
+from .metrics.results import FollowEvaluation as FollowEvaluation
+from .metrics.results import MotEvaluation as MotEvaluation
 from .motion.estimation.load import load_poses as load_poses
 from .motion.estimation.load import stream_poses as stream_poses
+from .motion.estimation.result import PoseResult as PoseResult
 from .motion.poses import Poses as Poses
-from .motion.routines.checking.online import Checker as Checker
 from .motion.routines.api import check_routine as check_routine
 from .motion.routines.api import learn_routine as learn_routine
+from .motion.routines.checking.online import Checker as Checker
+from .motion.routines.result import CheckResult as CheckResult
 from .motion.routines.routine_file import read_routine as read_routine
 from .naming.gallery.api import Gallery as Gallery
 from .naming.gallery.enrol import enrol as enrol

@@ -2,8 +2,12 @@
 
 import difflib
 import importlib
+import logging
 from collections.abc import Iterable
 from types import ModuleType
+
+log = logging.getLogger("keepsight")
+"""For progress and warnings. The command prints them on standard error."""
 
 
 class KeepsightError(Exception):

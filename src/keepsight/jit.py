@@ -1,7 +1,6 @@
 """Numba as the project uses it: cached on disk, releasing the GIL, and saying when it compiles."""
 
 import importlib
-import logging
 import sys
 import time
 from collections.abc import Callable
@@ -11,6 +10,8 @@ from typing import Any, TypeVar, cast, overload
 
 import numba
 from numba.core import event
+
+from keepsight.errors import log
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,7 +24,7 @@ class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
         if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("keepsight"):
             self.announced = True
-            logging.getLogger("keepsight").info("Compiling for this machine. It takes some seconds, and only once.")
+            log.info("Compiling for this machine. It takes some seconds, and only once.")
 
     def on_end(self, ended: Any) -> None:
         pass

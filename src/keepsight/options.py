@@ -7,25 +7,13 @@ Messages are written with flags, and are respelt for a caller from Python.
 import functools
 import inspect
 import re
+import typing
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import (
-    Annotated,
-    Any,
-    Concatenate,
-    Generic,
-    Literal,
-    ParamSpec,
-    TypeVar,
-    Union,
-    cast,
-    get_args,
-    get_origin,
-    overload,
-)
+from typing import Annotated, Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, cast, get_args, get_origin
 
 from cyclopts import Parameter
 
@@ -34,6 +22,7 @@ from keepsight.errors import InputError, KeepsightError, unknown_choice
 PYTHON_ONLY = Parameter(parse=False)
 """Marks a field that has no flag, such as a callback."""
 
+Progress = Callable[[str, int, int | None], None]
 Place = Annotated[str | Path | None, Parameter(metavar="PATH")]
 """A file or folder that may be left out."""
 
@@ -48,9 +37,13 @@ _QUOTED_OR_FLAG = re.compile(r"`[^`]*`|(?<![^\s(])(--[a-z][a-z-]*)(?![\w/]|\.\w)
 _PLACEHOLDER = re.compile(r"[A-Z]+|\w+(,\w+)+|[\w-]+/[\w-]+")
 
 
+@typing.dataclass_transform(frozen_default=True, kw_only_default=True)
 @dataclass(frozen=True)
 class Options:
-    """The base of every group of options. Groups combine by inheritance, so each `__post_init__` calls its parent's."""
+    """A subclass is a frozen dataclass. Groups combine by inheritance, so each `__post_init__` calls its parent's."""
+
+    def __init_subclass__(cls, kw_only: bool = True) -> None:
+        dataclass(frozen=True, kw_only=kw_only)(cls)
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -58,6 +51,11 @@ class Options:
             only_choices = all(get_origin(member) is Literal or member is NoneType for member in members)
             if only_choices and value not in (choices := _choices(field.type)) and (value or NoneType not in members):
                 raise unknown_choice(field.name.replace("_", " "), str(value), choices)
+
+
+class ProgressOptions(Options):
+    progress: Annotated[Progress | None, PYTHON_ONLY] = None
+    """Called with what is being done, how much is done, and the total if that is known."""
 
 
 def refuse(*rules: tuple[object, str]) -> None:
@@ -73,11 +71,11 @@ class keywords(Generic[P, OptionsT]):
     def __init__(self, group: Callable[P, OptionsT]) -> None:
         self._group = group
 
-    @overload
+    @typing.overload
     def __call__(self, function: Callable[[A, OptionsT], R]) -> Callable[Concatenate[A, P], R]: ...
-    @overload
+    @typing.overload
     def __call__(self, function: Callable[[A, B, OptionsT], R]) -> Callable[Concatenate[A, B, P], R]: ...
-    @overload
+    @typing.overload
     def __call__(self, function: Callable[..., R]) -> Callable[..., R]: ...
     def __call__(self, function: Callable[..., Any]) -> Any:
         own, group = inspect.signature(function), inspect.signature(self._group).parameters
@@ -153,7 +151,9 @@ def _members(annotation: Any) -> list[Any]:
     origin, parts = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         return _members(parts[0])
-    return [member for part in parts for member in _members(part)] if origin in (Union, UnionType) else [annotation]
+    return (
+        [member for part in parts for member in _members(part)] if origin in (typing.Union, UnionType) else [annotation]
+    )
 
 
 def _choices(annotation: Any) -> list[str]:

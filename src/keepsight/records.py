@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar
+from typing import Any, ClassVar, dataclass_transform
 
 Json = dict[str, Any]
 """An object of JSON whose keys the user's data or another tool's format decides."""
@@ -17,14 +17,18 @@ def _key(name: str) -> str:
     return name.removesuffix("_")
 
 
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
 @dataclass(frozen=True, eq=False)
 class Record(Json):
-    """A frozen dataclass that is also the dict of its fields: `result.frames`, `result["frames"]` and `json.dumps`.
+    """A subclass is a frozen dataclass, and also the dict of its fields: `result.frames` or `result["frames"]`.
 
     A field whose key is a word of Python ends in an underscore: `class_` has the key "class".
     """
 
     __pydantic_config__: ClassVar[Json] = {"alias_generator": _key}
+
+    def __init_subclass__(cls, kw_only: bool = False) -> None:
+        dataclass(frozen=True, eq=False, kw_only=kw_only)(cls)
 
     def __post_init__(self) -> None:
         for each in fields(self):

@@ -1,4 +1,4 @@
-"""The few types that every part shares."""
+"""The few types that every part shares, and their smallest operations."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -49,3 +49,8 @@ def make_rows(tracks: Array, frame: int, time: float, observed: bool = True) -> 
     rows["frame"], rows["time"], rows["observed"], rows["name"] = frame, time, observed, -1
     rows["box"], rows["id"], rows["score"], rows["class_id"] = tracks[:, :4], tracks[:, 4], tracks[:, 5], tracks[:, 6]
     return rows
+
+
+def unit(vectors: Array) -> Array:
+    """Vectors along the last axis at unit length, so that their products are cosines. Zeros stay zeros."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)

@@ -13,8 +13,7 @@ from keepsight.naming.tracks.fusion import CANDIDATE
 from keepsight.naming.tracks.hindsight import Segment
 from keepsight.naming.tracks.relabel import relabel
 from keepsight.naming.tracks.stretches import MATCH, find_stretches
-from keepsight.types import ROW
-from keepsight.vectors import unit
+from keepsight.types import ROW, unit
 
 
 def population(alike, individuals=25, photos=12, seed=0):

@@ -1,6 +1,5 @@
 import json
 import signal
-from dataclasses import dataclass
 
 import pytest
 
@@ -13,13 +12,11 @@ from keepsight.runs.run import read_run
 from keepsight.runs.runner import run_one
 
 
-@dataclass(frozen=True, kw_only=True)
 class WordOptions(RunOptions):
     word: str = "a"
     stop_at: int | None = None
 
 
-@dataclass(frozen=True)
 class WordResult(Record):
     done: int
 
@@ -65,7 +62,6 @@ def test_the_same_run_is_skipped_and_another_needs_overwrite(make, tmp_path):
 
 
 def test_a_new_option_changes_no_stored_run_until_it_is_used(make):
-    @dataclass(frozen=True, kw_only=True)
     class Later(WordOptions):
         loudness: int = 3
 

@@ -1,7 +1,7 @@
 """The options of `summary` and `export`."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -16,8 +16,7 @@ FORMATS = {
 """The list of export formats: each one's file, and the function that gives its text from a `Recorded`."""
 
 
-@dataclass(frozen=True)
-class ExportOptions(Options):
+class ExportOptions(Options, kw_only=False):
     format: Annotated[str | None, Parameter(metavar="|".join(FORMATS))] = None
     """It can be left out if the suffix of --out tells."""
     out: Place = None
@@ -26,8 +25,7 @@ class ExportOptions(Options):
     """Replace an earlier file."""
 
 
-@dataclass(frozen=True)
-class SummaryOptions(Options):
+class SummaryOptions(Options, kw_only=False):
     out: Place = None
     """The folder for summary.csv and summary.png. Default: the run's own; from Python, nothing is written."""
     _: KW_ONLY

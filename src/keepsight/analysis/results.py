@@ -1,18 +1,15 @@
 """What `summary` returns. Times are in seconds, and lengths in the summary's `unit`."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from keepsight.records import Record, optional
 
 
-@dataclass(frozen=True)
 class ZoneVisits(Record):
     seconds: float
     visits: int
 
 
-@dataclass(frozen=True)
 class Measures(Record):
     first: float | None
     last: float | None
@@ -25,14 +22,12 @@ class Measures(Record):
     """Each line's crossings, by the direction on screen: left and right, or up and down."""
 
 
-@dataclass(frozen=True)
 class TrackSummary(Measures):
     id: int
     class_: str
     name: str | None
 
 
-@dataclass(frozen=True)
 class GroupSummary(Measures):
     """The sums over an individual's tracks, or with no `name` over all."""
 
@@ -40,7 +35,6 @@ class GroupSummary(Measures):
     name: str | None = optional()
 
 
-@dataclass(frozen=True)
 class Summary(Record):
     unit: str
     tracks: list[TrackSummary]

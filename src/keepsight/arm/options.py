@@ -1,7 +1,6 @@
 """The options of `arm`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +10,6 @@ from keepsight.motion.estimation.options import PoseOptions
 from keepsight.options import PYTHON_ONLY, Place
 
 
-@dataclass(frozen=True, kw_only=True)
 class ArmOptions(PoseOptions):
     """The options of `keepsight arm` and `ks.drive_arm`."""
 

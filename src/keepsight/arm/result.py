@@ -1,11 +1,8 @@
 """What an `arm` run says of its robot, its targets and each pair of simulations. A name ends in its unit."""
 
-from dataclasses import dataclass
-
 from keepsight.records import Record, optional
 
 
-@dataclass(frozen=True)
 class Errors(Record):
     """A run against its targets, for one joint or for all. They are None if it diverged."""
 
@@ -17,8 +14,7 @@ class Errors(Record):
     saturated_share: float | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Measures(Errors):
+class Measures(Errors, kw_only=True):
     """The numbers by which two runs are compared."""
 
     limit_violation_s: float | None
@@ -29,14 +25,12 @@ class Measures(Errors):
     steps_completed: int | None = optional()
 
 
-@dataclass(frozen=True)
 class Recovery(Record):
     seconds: float
     censored: bool
 
 
-@dataclass(frozen=True, kw_only=True)
-class Score(Measures):
+class Score(Measures, kw_only=True):
     """One controller's run. With a routine, it also has the checker's judgement."""
 
     diverged: bool
@@ -48,7 +42,6 @@ class Score(Measures):
     reasons: list[str] | None = optional()
 
 
-@dataclass(frozen=True)
 class DrawnPush(Record):
     start_s: float
     end_s: float
@@ -56,7 +49,6 @@ class DrawnPush(Record):
     force_n: list[float]
 
 
-@dataclass(frozen=True)
 class DrawnWorld(Record):
     xml_sha256: str
     mass_scale: list[float]
@@ -67,13 +59,11 @@ class DrawnWorld(Record):
     pushes: list[DrawnPush]
 
 
-@dataclass(frozen=True)
 class PairName(Record):
     condition: str
     seed: int
 
 
-@dataclass(frozen=True)
 class PairResult(PairName):
     """The scores, A minus each other controller, and the disturbances that were drawn."""
 
@@ -85,7 +75,6 @@ class PairResult(PairName):
     difference_custom: Measures | None = optional()
 
 
-@dataclass(frozen=True)
 class ScoreSummary(Record):
     """One controller over a condition's seeds: four medians, then counts."""
 
@@ -101,7 +90,6 @@ class ScoreSummary(Record):
     steps_completed: float | None = optional()
 
 
-@dataclass(frozen=True)
 class ConditionSummary(Record):
     condition: str
     feedforward: ScoreSummary
@@ -111,7 +99,6 @@ class ConditionSummary(Record):
     custom: ScoreSummary | None = optional()
 
 
-@dataclass(frozen=True)
 class Alterations(Record):
     """How much of the targets is not the person's own movement."""
 
@@ -120,8 +107,7 @@ class Alterations(Record):
     slowed_share: float
 
 
-@dataclass(frozen=True, kw_only=True)
-class TargetSummary(Alterations):
+class TargetSummary(Alterations, kw_only=True):
     duration_s: float
     joints: dict[str, Alterations]
     deviation_deg: float
@@ -132,7 +118,6 @@ class TargetSummary(Alterations):
     settle_s: float
 
 
-@dataclass(frozen=True)
 class Robot(Record):
     """The nominal robot's constants. Lists are in the order of `joints`."""
 
@@ -150,7 +135,6 @@ class Robot(Record):
     lengths_m: list[float]
 
 
-@dataclass(frozen=True)
 class RoutineScore(Record):
     """The checker's judgement of the steps that move the arms."""
 
@@ -161,7 +145,6 @@ class RoutineScore(Record):
     reasons: list[str]
 
 
-@dataclass(frozen=True)
 class ArmResult(Record):
     mujoco: str
     model: Robot

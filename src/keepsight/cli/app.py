@@ -10,8 +10,9 @@ from cyclopts import App, CycloptsError, Parameter
 
 import keepsight
 from keepsight.cli.common import say
-from keepsight.errors import KeepsightError, one_line
+from keepsight.errors import KeepsightError, log, one_line
 from keepsight.kinds import KINDS
+from keepsight.video.address import without_secrets
 
 app = App(
     name="keepsight",
@@ -23,14 +24,11 @@ app = App(
 )
 evaluate = App(name="eval", help="Score tracks, followed boxes or routine checks against the truth.")
 
-# A kind of run gets the usual command, unless it has its own here.
-_COMMANDS = {name: (f"runs:{name}", kind.help) for name, kind in KINDS.items()} | {
-    "pose": ("pose:run", KINDS["pose"].help),
-    "motion": ("motion:app", KINDS["motion"].help),
-    "arm": ("arm:run", KINDS["arm"].help),
+_OWN = {"pose": "pose:run", "motion": "motion:app", "arm": "arm:run"}  # any other kind of run gets the usual command
+_COMMANDS = {name: (_OWN.get(name, f"runs:{name}"), kind.help) for name, kind in KINDS.items()} | {
     "gallery": ("gallery:app", "Enrol individuals from photos, so that tracks get their names."),
     "summary": ("summary:run", "Time in view, distance, speed, zones and line crossings of a run."),
-    "export": ("export:run", "Convert a run's tracks for CVAT or COCO-video."),
+    "export": ("summary:export", "Convert a run's tracks for CVAT or COCO-video."),
     "lab": ("lab:app", "Experiments on synthetic scenes: why ids switch, and which setting matters."),
 }
 _EVALUATIONS = {
@@ -52,7 +50,6 @@ class _Say(logging.Handler):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A user's mistake costs one line and status 2."""
-    log = logging.getLogger("keepsight")
     log.handlers[:] = [_Say()]
     log.setLevel(logging.DEBUG if os.environ.get("KEEPSIGHT_DEBUG") else logging.INFO)
     tokens = sys.argv[1:] if arguments is None else [str(argument) for argument in arguments]
@@ -80,7 +77,5 @@ def console() -> int:
 
 
 def _refuse(message: str) -> int:
-    from keepsight.video.address import without_secrets
-
     say(f"error: {without_secrets(message, message=True)}")
     return 2

@@ -11,10 +11,9 @@ from keepsight.cli.common import Flags, Json, print_json, print_table, progress_
 from keepsight.runs.options import DEFAULT_OUT
 
 Source = Annotated[str, Parameter(help="A video of a person, or a pose file.")]
-_USUAL = ArmOptions()
 
 
-def run(source: Source, /, *, options: Flags[ArmOptions] = _USUAL, json: Json = False) -> None:
+def run(source: Source, /, *, options: Flags[ArmOptions] = ArmOptions(), json: Json = False) -> None:
     """Drive a simulated arm from a video, and compare feedforward (A) with feedforward plus PD (B)."""
     from keepsight.arm.job import ArmJob
     from keepsight.runs.runner import run_one

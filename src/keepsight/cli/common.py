@@ -3,25 +3,22 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from cyclopts import Parameter
 
-if TYPE_CHECKING:
-    from keepsight.runs.options import Progress
+from keepsight.options import Progress
+from keepsight.records import to_json
 
 T = TypeVar("T")
 Flags = Annotated[T, Parameter(name="*")]
 """`Flags[SomeOptions]` gives a command a flag for each of the dataclass's fields."""
 Json = Annotated[bool, Parameter(name="--json", help="Print the result as one JSON object.")]
-Overwrite = Annotated[bool, Parameter(help="Replace earlier results.")]
 Events = Annotated[bool, Parameter(help="Print a line of JSON for each thing that happens, as it happens.")]
 
 
 def print_json(value: Any) -> None:
     """One line of JSON on standard output. NaN becomes null."""
-    from keepsight.records import to_json
-
     print(to_json(value), flush=True)
 
 
@@ -54,7 +51,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress_bar(sources: int = 1) -> Iterator["Progress | None"]:
+def progress_bar(sources: int = 1) -> Iterator[Progress | None]:
     """A progress callback that draws on standard error, or None if that is not a terminal."""
     if not sys.stderr.isatty():
         yield None

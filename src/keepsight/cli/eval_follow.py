@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
+import keepsight as ks
 from keepsight.cli.common import Flags, Json, print_json, print_table, say
 from keepsight.metrics.options import FollowScoreOptions
 from keepsight.metrics.results import FollowFigures
 
 _HEADER = ("precision at 20 px", "success AUC", "success at 0.5", "frames")
-_USUAL = FollowScoreOptions()
 
 
-def run(truth: Path, /, *results: Path, options: Flags[FollowScoreOptions] = _USUAL, json: Json = False) -> None:
+def run(
+    truth: Path, /, *results: Path, options: Flags[FollowScoreOptions] = FollowScoreOptions(), json: Json = False
+) -> None:
     """Score a followed target against ground truth: precision, success and AUC in one pass.
 
     Parameters
@@ -20,9 +22,7 @@ def run(truth: Path, /, *results: Path, options: Flags[FollowScoreOptions] = _US
     results
         A file of boxes, a run folder, or a folder of either, named as the sequences are. Several are compared.
     """
-    from keepsight.metrics.evaluate_follow import evaluate_follow
-
-    scores = evaluate_follow(truth, *results, **vars(options))
+    scores = ks.evaluate_follow(truth, *results, **vars(options))
     for note in scores.notes:
         say(note)
     if json:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import keepsight as ks
 from keepsight.cli.common import Flags, Json, print_json, print_table, say
 from keepsight.metrics.options import MotOptions
 from keepsight.metrics.results import MotSequence
@@ -9,11 +10,16 @@ from keepsight.metrics.results import MotSequence
 _SHARES = ("HOTA", "DetA", "AssA", "LocA", "IDF1", "Purity", "MOTA", "MOTP")
 _COUNTS = ("FP", "FN", "IDSW", "Frag", "MT", "ML")
 _FRAMES_SHOWN = 8
-_USUAL = MotOptions()
 
 
 def run(
-    truth: Path, results: Path, /, *, options: Flags[MotOptions] = _USUAL, switches: bool = False, json: Json = False
+    truth: Path,
+    results: Path,
+    /,
+    *,
+    options: Flags[MotOptions] = MotOptions(),
+    switches: bool = False,
+    json: Json = False,
 ) -> None:
     """Score tracks against ground truth: HOTA, CLEAR, IDF1, and why ids switched.
 
@@ -26,9 +32,7 @@ def run(
     switches
         List every switch.
     """
-    from keepsight.metrics.evaluate_mot import evaluate_mot
-
-    scores = evaluate_mot(truth, results, **vars(options))
+    scores = ks.evaluate_mot(truth, results, **vars(options))
     for note in scores.notes:
         say(note)
     if json:

@@ -1,31 +1,24 @@
 """`keepsight eval motion`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+import keepsight as ks
 from keepsight.cli.common import Flags, Json, print_json, print_table, progress_bar
 from keepsight.cli.motion import Labels
 from keepsight.metrics.motion_options import EvaluationOptions
 
-if TYPE_CHECKING:
-    from keepsight.metrics.motion_report import MotionReport
 
-_USUAL = EvaluationOptions()
-
-
-def run(labels: Labels, /, *, options: Flags[EvaluationOptions] = _USUAL, json: Json = False) -> None:
+def run(labels: Labels, /, *, options: Flags[EvaluationOptions] = EvaluationOptions(), json: Json = False) -> None:
     """Score the routine checker's verdicts, and DTW's, against labels."""
-    from keepsight.metrics.evaluate_motion import evaluate_motion
-
     with progress_bar() as progress:
-        report = evaluate_motion(labels, **vars(replace(options, progress=progress)))
+        report = ks.evaluate_motion(labels, **vars(replace(options, progress=progress)))
     if json:
         print_json(report)
     else:
         _show(report)
 
 
-def _show(report: "MotionReport") -> None:
+def _show(report: "ks.MotionReport") -> None:
     counts, dtw, intervals = report.counts, report.dtw, report.bootstrap or {}
     header = ["truth", *counts, *(f"DTW {verdict}" for verdict in counts)]
     print_table(header, ([t, *counts[t].values(), *dtw.counts[t].values()] for t in counts), "Verdicts")

@@ -21,11 +21,10 @@ Photos = Annotated[Path, Parameter(help="Photos, or folders of them.")]
 Name = Annotated[str | None, Parameter(help='An individual, or "strangers".')]
 Merge = Annotated[bool, Parameter(help="NEW is enrolled too, and is the same individual.")]
 Ids = Annotated[tuple[int, ...], Parameter(consume_multiple=True, help="Only the photos with these ids.")]
-_ADD, _IDENTIFY, _CHECK = EnrolOptions(), IdentifyOptions(), EmbedOptions()
 
 
 @app.command
-def add(file: File, /, *photos: Sources, options: Flags[EnrolOptions] = _ADD, as_json: Json = False) -> None:
+def add(file: File, /, *photos: Sources, options: Flags[EnrolOptions] = EnrolOptions(), as_json: Json = False) -> None:
     """Enrol individuals. The gallery is made if it does not exist."""
     if not photos:
         raise InputError("name the gallery and then the photos, as in `keepsight gallery add cats.gallery photos/`")
@@ -70,7 +69,9 @@ def remove(file: File, name: Name = None, /, *, photo: Ids = (), as_json: Json =
 
 
 @app.command
-def identify(file: File, /, *photos: Photos, options: Flags[IdentifyOptions] = _IDENTIFY, as_json: Json = False) -> int:
+def identify(
+    file: File, /, *photos: Photos, options: Flags[IdentifyOptions] = IdentifyOptions(), as_json: Json = False
+) -> int:
     """Say who is in each photo, with the nearest gallery photos to explain it."""
     with progress_bar() as progress:
         results = Gallery(file).identify(photos, **vars(replace(options, progress=progress)))
@@ -86,7 +87,7 @@ def identify(file: File, /, *photos: Photos, options: Flags[IdentifyOptions] = _
 
 
 @app.command
-def check(file: File, /, *, options: Flags[EmbedOptions] = _CHECK, as_json: Json = False) -> None:
+def check(file: File, /, *, options: Flags[EmbedOptions] = EmbedOptions(), as_json: Json = False) -> None:
     """Test each photo against the others: accuracy, confusable pairs, and photos that look mislabelled."""
     result = Gallery(file).check(**vars(options))
     if as_json:

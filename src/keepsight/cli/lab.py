@@ -13,11 +13,10 @@ from keepsight.runs.options import DEFAULT_OUT
 app = App(name="lab", help="Experiments on synthetic scenes: why ids switch, and which setting matters.")
 
 Out = Annotated[str, Parameter(help="The folder that gets the sequence's folder.", metavar="PATH")]
-_EXPERIMENT, _SCENE = ExperimentOptions(), SceneOptions()
 
 
 @app.command
-def scene(*, options: Flags[SceneOptions] = _SCENE, out: Out = DEFAULT_OUT, json: Json = False) -> None:
+def scene(*, options: Flags[SceneOptions] = SceneOptions(), out: Out = DEFAULT_OUT, json: Json = False) -> None:
     """Save a scene as a video and a MOTChallenge sequence."""
     from keepsight.lab.experiments import save_scene
 
@@ -28,7 +27,7 @@ def scene(*, options: Flags[SceneOptions] = _SCENE, out: Out = DEFAULT_OUT, json
 
 
 def _command(names: list[str]) -> Callable[..., None]:
-    def run(*, options: Flags[ExperimentOptions] = _EXPERIMENT, json: Json = False) -> None:
+    def run(*, options: Flags[ExperimentOptions] = ExperimentOptions(), json: Json = False) -> None:
         from keepsight.lab.experiments import run_experiment
 
         results = []

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+import keepsight as ks
 from keepsight import records
 from keepsight.cli.common import Events, Flags, Json, print_json, print_table, progress_bar, say
 from keepsight.cli.runs import with_events
@@ -20,18 +21,16 @@ app = App(name="motion", help="Learn a routine from one person, and check that a
 
 Labels = Annotated[Path, Parameter(help="A CSV with candidate, reference, performer and truth.")]
 Reference = Annotated[str, Parameter(help="A video or pose file of the routine done right.")]
-_LEARN, _CHECK, _LOCK = LearnOptions(), CheckOptions(), LockOptions()
 
 
 @app.command
-def learn(reference: Reference, /, *, options: Flags[LearnOptions] = _LEARN, json: Json = False) -> None:
+def learn(reference: Reference, /, *, options: Flags[LearnOptions] = LearnOptions(), json: Json = False) -> None:
     """Learn a routine into a file that you can edit, with a picture of its steps."""
-    from keepsight.motion.routines.api import learn_routine
     from keepsight.motion.routines.routine_file import picture_path
 
     out = Path(options.out or Path(DEFAULT_OUT, f"{Path(reference).stem}.toml"))
     with progress_bar() as progress:
-        routine = learn_routine(reference, **vars(replace(options, out=out, progress=progress)))
+        routine = ks.learn_routine(reference, **vars(replace(options, out=out, progress=progress)))
     columns = ("name", "side", "direction", "at", "seconds", "hold", "joints")
     steps = [{key: getattr(step, key) for key in columns} for step in routine.steps]
     if json:
@@ -48,7 +47,7 @@ def check(
     candidates: Annotated[list[str], Parameter(help="Videos, pose files, folders, a camera's number or a URL.")],
     /,
     *,
-    options: Flags[CheckOptions] = _CHECK,
+    options: Flags[CheckOptions] = CheckOptions(),
     events: Events = False,
     json: Json = False,
 ) -> int:
@@ -64,7 +63,7 @@ def check(
 
 
 @app.command
-def lock(labels: Labels, /, *, options: Flags[LockOptions] = _LOCK, json: Json = False) -> None:
+def lock(labels: Labels, /, *, options: Flags[LockOptions] = LockOptions(), json: Json = False) -> None:
     """Freeze code, settings, model, inputs and labels, so that a later evaluation says what has changed."""
     from keepsight.metrics.motion_lock import lock_labels, lock_path
 

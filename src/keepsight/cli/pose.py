@@ -14,10 +14,9 @@ from keepsight.motion.estimation.options import PoseOptions
 Sources = Annotated[
     list[str], Parameter(help="Videos or folders. With --out FILE.csv, only that pose file is written.")
 ]
-_USUAL = PoseOptions()
 
 
-def run(sources: Sources, /, *, options: Flags[PoseOptions] = _USUAL, json: Json = False) -> int:
+def run(sources: Sources, /, *, options: Flags[PoseOptions] = PoseOptions(), json: Json = False) -> int:
     """Write a person's joints on each frame to a pose file."""
     from keepsight.motion.estimation.job import PoseJob
     from keepsight.motion.estimation.load import poses_of

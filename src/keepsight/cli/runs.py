@@ -26,10 +26,10 @@ def __getattr__(command: str) -> Callable[..., int]:
         raise AttributeError(command)
     kind = KINDS[command]
     group = kind.load("options")
-    Options, usual = cast(Any, Flags)[group], group()
+    Options = cast(Any, Flags)[group]
     Watches = Events if issubclass(group, WatchOptions) else Annotated[bool, Parameter(parse=False)]
 
-    def run(*sources: Sources, options: Options = usual, events: Watches = False, as_json: Json = False) -> int:  # type: ignore[valid-type]
+    def run(*sources: Sources, options: Options = group(), events: Watches = False, as_json: Json = False) -> int:  # type: ignore[valid-type]
         return run_sources(kind.load("job"), with_events(options, events), sources, as_json)
 
     run.__doc__ = kind.help

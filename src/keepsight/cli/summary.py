@@ -1,4 +1,4 @@
-"""`keepsight summary`."""
+"""`keepsight summary` and `keepsight export`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,22 +6,27 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from keepsight.analysis.options import SummaryOptions
+import keepsight as ks
+from keepsight.analysis.options import ExportOptions, SummaryOptions
 from keepsight.analysis.results import Summary
 from keepsight.cli.common import Flags, Json, print_json, print_table, say
 
 Tracks = Annotated[Path, Parameter(name="RUN", help="A run folder, or a tracker's result file.")]
-_USUAL = SummaryOptions()
 _MOST_ROWS = 40
 
 
-def run(tracks: Tracks, /, *, options: Flags[SummaryOptions] = _USUAL, json: Json = False) -> None:
+def run(tracks: Tracks, /, *, options: Flags[SummaryOptions] = SummaryOptions(), json: Json = False) -> None:
     """Time in view, distance, speed, zones and line crossings, as a table, a CSV file and a picture of the paths."""
-    from keepsight.analysis.summary import summarize
-
-    summary = summarize(tracks, **vars(replace(options, write=True)))
+    summary = ks.summarize(tracks, **vars(replace(options, write=True)))
     print_json(summary) if json else _show(summary)
     say(f"wrote {summary.csv} and {summary.picture}")
+
+
+def export(tracks: Tracks, /, *, options: Flags[ExportOptions] = ExportOptions(), json: Json = False) -> None:
+    """Convert a run's tracks to another tool's format."""
+    say(f"wrote {(path := ks.export(tracks, **vars(options)))}")
+    if json:
+        print_json({"file": path})
 
 
 def _show(summary: Summary) -> None:

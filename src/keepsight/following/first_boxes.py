@@ -1,6 +1,5 @@
 """Where `follow` starts: the user's boxes, a sequence's first box, the detector's choice, or a drawn box."""
 
-import logging
 import math
 import re
 import time
@@ -11,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from keepsight.boxes import xyxy_to_xywh
-from keepsight.errors import InputError
+from keepsight.errors import InputError, log
 from keepsight.following.checks import checked_box
 from keepsight.runs.feed import Feed
 from keepsight.runs.job import Draft
@@ -23,8 +22,6 @@ GivenBoxes = str | Sequence[Any] | np.ndarray | None
 
 _DETECT_EVERY = 0.25
 """Seconds between looks for the target, until it is found."""
-
-log = logging.getLogger("keepsight")
 
 
 def parse_boxes(given: GivenBoxes) -> list[list[float]]:

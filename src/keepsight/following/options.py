@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Annotated, Any
 
 from cyclopts import Parameter
@@ -12,8 +12,7 @@ from keepsight.options import Options, refuse
 from keepsight.runs.options import Fps, VideoOptions, WatchOptions, check_fps
 
 
-@dataclass(frozen=True)
-class TargetOptions(Options):
+class TargetOptions(Options, kw_only=False):
     """What to follow, from when, and how."""
 
     box: Annotated[Sequence[str] | Any, Parameter(metavar="X,Y,W,H", allow_leading_hyphen=True)] = None
@@ -41,6 +40,5 @@ class TargetOptions(Options):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
 class FollowOptions(WatchOptions, VideoOptions, TargetOptions):
     """The options of `keepsight follow` and `ks.follow`."""

@@ -1,12 +1,9 @@
 """What a `follow` run says of its targets."""
 
-from dataclasses import dataclass
-
 from keepsight.records import Record
 from keepsight.runs.run import BoxesResult
 
 
-@dataclass(frozen=True)
 class FollowedTarget(Record):
     id: int
     first_frame: int
@@ -16,6 +13,5 @@ class FollowedTarget(Record):
     losses: int
 
 
-@dataclass(frozen=True)
 class FollowResult(BoxesResult):
     targets: list[FollowedTarget]

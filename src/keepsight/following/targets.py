@@ -1,8 +1,9 @@
 """The targets of a `follow` run: their followers, their rows, their boxes.txt and their events."""
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Self, TextIO
+from typing import TextIO
 
 import numpy as np
 
@@ -28,20 +29,15 @@ class _Target:
     losses: int = 0
 
 
-class Targets:
+class Targets(ExitStack):
     """A context manager. Target 1 is written to boxes.txt, target 2 to boxes.2.txt, and so on."""
 
     def __init__(self, method: str, feed: Feed, draft: Draft) -> None:
+        super().__init__()
         self.method, self.feed, self.draft = method, feed, draft
         self.followed: list[_Target] = []
         self._files: list[TextIO] = []
         self._part, self._written = 1, 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._close()
 
     def start(self, frame: Frame, boxes: Sequence[Sequence[float]]) -> Array:
         """Begin to follow these boxes, and return the frame's rows."""
@@ -86,8 +82,8 @@ class Targets:
     def _write_boxes(self, frame: Frame) -> None:
         """Line n is frame n, so frames before the start get no box. Live files rotate with the run's others."""
         if self.feed.live and frame.time >= self._part * outputs.ROTATE_SECONDS:
-            self._close()
-            self._part, self._written = self._part + 1, frame.number - 1
+            self.close()
+            self._part, self._written, self._files = self._part + 1, frame.number - 1, []
         if not self.followed:
             return
         self._files = self._files or [self._open(target) for target in self.followed]
@@ -97,11 +93,7 @@ class Targets:
 
     def _open(self, target: _Target) -> TextIO:
         name = f"boxes{f'-{self._part}' * (self._part > 1)}{f'.{target.id}' * (target.id > 1)}.txt"
-        return (self.draft.folder / name).open("w", buffering=1 if self.feed.live else -1, newline="")
-
-    def _close(self) -> None:
-        while self._files:
-            self._files.pop().close()
+        return self.enter_context((self.draft.folder / name).open("w", 1 if self.feed.live else -1, newline=""))
 
     def _announce(self, kind: str, target: _Target, frame: Frame) -> None:
         box, confidence = [round(value, 1) for value in target.box], round(target.follower.confidence, 3)

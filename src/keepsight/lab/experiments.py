@@ -2,7 +2,6 @@
 
 import pkgutil
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,6 @@ _MOST_PIXELS = 200_000_000
 _MARK = "[keepsight]"
 
 
-@dataclass(frozen=True)
 class Experiment(Record):
     experiment: str
     rows: list[Json]

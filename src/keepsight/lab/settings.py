@@ -1,6 +1,6 @@
 """What a user may change about a scene, its detector and an experiment."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any, Literal, get_args
 
 from keepsight.errors import InputError
@@ -24,7 +24,6 @@ _RANGES = {"balls": (1, 200), "size": (4, 1000), "field": (32, 2048), "frames": 
 _RANGES |= {"jitter": (0, 100), "miss_rate": (0, 1), "false_boxes": (0, 100), "seeds": (1, 200), "seed": (0, 2**32)}
 
 
-@dataclass(frozen=True, kw_only=True)
 class LabSettings(Options):
     """A scene of bouncing balls and the detector that looks at it. None leaves the choice to the experiment."""
 
@@ -76,13 +75,11 @@ class LabSettings(Options):
         return "-".join([name, *(f"{key}_{getattr(self, key)}" for key in changed)])
 
 
-@dataclass(frozen=True)
-class ExperimentOptions(LabSettings):
+class ExperimentOptions(LabSettings, kw_only=False):
     out: Place = None
     """Plots go into the folder lab inside this one. Default: runs; from Python, there is no plot."""
 
 
-@dataclass(frozen=True)
-class SceneOptions(LabSettings):
+class SceneOptions(LabSettings, kw_only=False):
     overwrite: bool = False
     """Replace an earlier scene."""

@@ -1,6 +1,5 @@
 """Freezing an evaluation before it is run, and saying afterwards what has changed since."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -23,22 +22,19 @@ from keepsight.tables.toml_file import first_problem
 _MOST_FILES_LISTED = 10
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Declared(Record):
+class _Declared(Record, kw_only=True):
     locked: str
     split: Split
     mirror: bool
     viewed: bool
 
 
-@dataclass(frozen=True, kw_only=True)
-class LockStatus(_Declared):
+class LockStatus(_Declared, kw_only=True):
     changed: list[str]
     """Everything that differs from the lock now."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Lock(_Declared):
+class Lock(_Declared, kw_only=True):
     """What an evaluation depends on, as SHA-256 digests by name, and what its author declared about it."""
 
     format_version: Literal[1] = 1

@@ -1,16 +1,14 @@
 """The options of `motion lock` and `eval motion`."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Literal
+from dataclasses import KW_ONLY
+from typing import Literal
 
-from keepsight.options import PYTHON_ONLY, Options, Place
-from keepsight.runs.options import Progress
+from keepsight.options import Options, Place, ProgressOptions
 
 Split = Literal["development", "held-out"]
 
 
-@dataclass(frozen=True)
-class LockOptions(Options):
+class LockOptions(Options, kw_only=False):
     out: Place = None
     """Default: NAME.lock.json, where `eval motion` finds it."""
     _: KW_ONLY
@@ -28,8 +26,7 @@ class LockOptions(Options):
     """Replace an earlier lock."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class EvaluationOptions(Options):
+class EvaluationOptions(ProgressOptions):
     mirror: bool | None = None
     """People must move as the reference's mirror image. Default: the lock's policy, or else each routine's own."""
     lock: Place = None
@@ -38,4 +35,3 @@ class EvaluationOptions(Options):
     """Also save the whole report to this JSON file."""
     overwrite: bool = False
     """Replace an earlier report."""
-    progress: Annotated[Progress | None, PYTHON_ONLY] = None

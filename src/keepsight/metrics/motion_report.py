@@ -1,7 +1,7 @@
 """The report of `eval motion`, from each case's labels and results."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from statistics import fmean, median
 
 from keepsight.metrics import motion as scores
@@ -13,7 +13,6 @@ from keepsight.records import Record
 _COMPLETED = (None, "too slow", "too fast", "paused", "extra")
 
 
-@dataclass(frozen=True)
 class CaseResult(Record):
     candidate: str
     reference: str
@@ -30,7 +29,6 @@ class CaseResult(Record):
     steps: list[StepResult]
 
 
-@dataclass(frozen=True)
 class StepScores(Record):
     """Completion and visibility over all cases; the rest only where steps or faults are labelled."""
 
@@ -45,18 +43,15 @@ class StepScores(Record):
     first_reason_located: float | None
 
 
-@dataclass(frozen=True)
 class VerdictScores(Record):
     counts: scores.Counts
     rates: dict[str, float | None]
 
 
-@dataclass(frozen=True)
 class BaselineScores(VerdictScores):
     changes: dict[str, int]
 
 
-@dataclass(frozen=True)
 class MotionReport(VerdictScores):
     performers: int
     bootstrap: dict[str, scores.Interval | None] | None

@@ -1,7 +1,6 @@
 """The options of `eval mot` and `eval follow`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -9,13 +8,11 @@ from cyclopts import Parameter
 from keepsight.options import Options, Place
 
 
-@dataclass(frozen=True, kw_only=True)
 class ScoreOptions(Options):
     partial: bool = False
     """Skip sequences that have no results."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class MotOptions(ScoreOptions):
     protocol: str = "auto"
     """How distractors are handled: auto, mot17, mot20, or plain for not at all."""
@@ -23,7 +20,6 @@ class MotOptions(ScoreOptions):
     """Score only these classes, by name or number, such as car,truck."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class FollowScoreOptions(ScoreOptions):
     published: bool = False
     """Use the rule of published tables: frames with no target count as precise. By default they are left out."""

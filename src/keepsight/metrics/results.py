@@ -1,12 +1,10 @@
 """What `eval mot` and `eval follow` give."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 from keepsight.records import Record, optional
 
 
-@dataclass(frozen=True)
 class Switch(Record):
     frame: int
     true_id: int
@@ -18,7 +16,6 @@ class Switch(Record):
     """The number of frames without a matched box just before the switch."""
 
 
-@dataclass(frozen=True)
 class MotFigures(Record):
     """Shares from 0 to 100, and counts, under TrackEval's names."""
 
@@ -54,20 +51,17 @@ class MotFigures(Record):
     switch_causes: dict[str, int]
 
 
-@dataclass(frozen=True)
 class MotSequence(MotFigures):
     protocol: str
     switches: list[Switch]
 
 
-@dataclass(frozen=True)
 class MotEvaluation(Record):
     combined: MotFigures
     sequences: dict[str, MotSequence]
     notes: list[str]
 
 
-@dataclass(frozen=True)
 class FollowFigures(Record):
     """Shares from 0 to 1: precision at 20 px, the success curve's mean, and success at an IoU of 0.5."""
 
@@ -78,14 +72,12 @@ class FollowFigures(Record):
     sequences: int | None = optional()  # how many a mean is over
 
 
-@dataclass(frozen=True)
 class FollowScores(Record):
     combined: FollowFigures
     sequences: dict[str, FollowFigures]
     attributes: dict[str, FollowFigures]
 
 
-@dataclass(frozen=True)
 class FollowEvaluation(FollowScores):
     """The scores of the first results given. `trackers` has those of all."""
 

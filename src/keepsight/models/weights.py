@@ -1,18 +1,15 @@
 """Finding model weights: in a folder that the user names, in the cache, or by download."""
 
-import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
-from keepsight.errors import SetupError
+from keepsight.errors import SetupError, log
 from keepsight.files import sha256
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when huggingface_hub is imported, by us or by transformers
-
-log = logging.getLogger("keepsight")
 
 
 def cache_folder() -> Path:

@@ -1,6 +1,5 @@
 """Sharing a batch out over a Ray cluster whose nodes see the same files."""
 
-import logging
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import keepsight
-from keepsight.errors import InputError, KeepsightError, SetupError, one_line
+from keepsight.errors import InputError, KeepsightError, SetupError, log, one_line
 from keepsight.runs.interrupt import Interrupted
 from keepsight.runs.job import Job, Outcome
 from keepsight.runs.options import RunOptions, WatchOptions
@@ -23,8 +22,6 @@ RETRIES = 4
 """How often a source is started again after its worker died."""
 _WORKER_BYTES = 1024**3
 _SUBMITTED = 2000
-
-log = logging.getLogger("keepsight")
 
 
 def run_on_cluster(

@@ -1,16 +1,15 @@
 """One way to take frames from a file, a camera or a stream, and to show and announce results as they come."""
 
-import logging
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from statistics import median
-from typing import Any, Self
+from typing import Any
 
 import av
 
-from keepsight.errors import InputError
+from keepsight.errors import InputError, log
 from keepsight.runs.job import Draft
 from keepsight.runs.options import WatchOptions
 from keepsight.runs.run import Delays
@@ -20,10 +19,8 @@ from keepsight.video.live import LiveReader
 from keepsight.video.reader import VideoReader
 from keepsight.video.sources import Source
 
-log = logging.getLogger("keepsight")
 
-
-class Feed:
+class Feed(AbstractContextManager["Feed"]):
     """A source's frames, as a context manager. With a `draft`, Ctrl-C ends them even while a stream is down."""
 
     def __init__(
@@ -52,9 +49,6 @@ class Feed:
 
             self.view = self._open.enter_context(LiveView(draws))
             log.info("Live view: %s", self.view.url)
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._open.close()

@@ -1,6 +1,5 @@
 """The contract of a kind of run: its options, its inputs, its work, its typed result and its page."""
 
-import logging
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -9,16 +8,16 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
+from keepsight.errors import log
+from keepsight.options import Progress
 from keepsight.records import Json
 from keepsight.runs.interrupt import Interruption
-from keepsight.runs.options import DEFAULT_OUT, Progress, RunOptions, VideoOptions, WatchOptions
+from keepsight.runs.options import DEFAULT_OUT, RunOptions, VideoOptions, WatchOptions
 from keepsight.runs.run import Delays, ResultT, Run
 from keepsight.video.sources import Source, find_sources
 
 T = TypeVar("T")
 OptionsT = TypeVar("OptionsT", bound=RunOptions)
-
-log = logging.getLogger("keepsight")
 
 
 class Draft:

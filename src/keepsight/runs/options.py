@@ -1,12 +1,12 @@
 """The options that kinds of run share."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from keepsight.options import PYTHON_ONLY, Options, Place, refuse
+from keepsight.options import PYTHON_ONLY, Options, Place, ProgressOptions, refuse
 from keepsight.records import Json
 
 DEFAULT_OUT = "runs"
@@ -14,16 +14,12 @@ DEFAULT_OUT = "runs"
 
 Fps = Annotated[float | None, Parameter(metavar="RATE")]
 
-Progress = Callable[[str, int, int | None], None]
-"""Called with what is being done, how much is done, and the total if that is known."""
-
 
 def check_fps(fps: float | None) -> None:
     refuse((fps is not None and not 0 < fps <= 10_000, f"--fps is {fps}, but must be above 0, and at most 10000"))
 
 
-@dataclass(frozen=True)
-class RunOptions(Options):
+class RunOptions(ProgressOptions, kw_only=False):
     """Where and how a run is made. None of it changes the results."""
 
     out: Place = None
@@ -33,11 +29,8 @@ class RunOptions(Options):
     """Replace earlier results."""
     cluster: Annotated[str | None, Parameter(metavar="ADDRESS")] = None
     """Share the sources out over a Ray cluster: its address, or "local"."""
-    progress: Annotated[Progress | None, PYTHON_ONLY] = None
-    """Called with what is being done, how much is done, and the total if that is known."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class VideoOptions(RunOptions):
     """For a run that can draw its results."""
 
@@ -49,7 +42,6 @@ class VideoOptions(RunOptions):
         return self.out is not None if self.video is None else self.video
 
 
-@dataclass(frozen=True, kw_only=True)
 class WatchOptions(Options):
     """How to watch a run as it is made. None of it changes a file's results."""
 

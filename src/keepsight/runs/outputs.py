@@ -1,9 +1,8 @@
 """Writing a run's rows as tracks.csv, mot.txt and video.mp4."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
-from typing import Self
 
 import av
 import numpy as np
@@ -20,7 +19,7 @@ ROTATE_SECONDS = 3600.0
 _BUFFERED_ROWS = 4096
 
 
-class Outputs:
+class Outputs(AbstractContextManager["Outputs"]):
     """The files of a `track` or `follow` run, written as rows and frames come.
 
     With `fps` there is a video, with the sound of the file `sound`. `live` files reach the disk at once, and
@@ -45,9 +44,6 @@ class Outputs:
         self._video: VideoWriter | None = None
         self.videos: list[VideoPart] = []
         self._open()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._close()

@@ -9,7 +9,7 @@ from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
 
-from keepsight.errors import InputError, SetupError, import_extra, one_line
+from keepsight.errors import InputError, SetupError, import_extra, log, one_line
 
 NODE = {"resources": {"TPU": 0}, "include_dashboard": False, "object_store_memory": 80 * 1024**2}
 """Options for a node that we start. On a machine with a TPU, Ray would ask Google's metadata server about it."""
@@ -69,7 +69,7 @@ def _connect(ray: Any, address: str) -> None:
 
 def _log_news(news: dict[str, Any], **_: object) -> None:
     for line in news["lines"]:
-        logging.getLogger("keepsight").warning("Ray: %s", line.splitlines()[0].partition(". ")[0])
+        log.warning("Ray: %s", line.splitlines()[0].partition(". ")[0])
 
 
 def _check_reachable(address: str) -> None:

@@ -23,7 +23,6 @@ FORMAT_VERSION = 1
 ResultT = TypeVar("ResultT", bound=Record, covariant=True)
 
 
-@dataclass(frozen=True)
 class Input(Record):
     path: str
     """A file or folder, or a live source's address without its secrets."""
@@ -31,7 +30,6 @@ class Input(Record):
     """A digest of its content. A live source has none."""
 
 
-@dataclass(frozen=True)
 class Delays(Record):
     """For a camera or stream: frames dropped, and seconds from decoding a frame to being done with it."""
 
@@ -40,8 +38,7 @@ class Delays(Record):
     longest_delay: float
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunInfo(Record):
+class RunInfo(Record, kw_only=True):
     """The content of run.json."""
 
     format_version: int
@@ -66,14 +63,12 @@ class RunInfo(Record):
     files: list[str] | None = optional()
 
 
-@dataclass(frozen=True)
 class VideoPart(Record):
     file: str
     start: float
     """The time in the run at which it starts."""
 
 
-@dataclass(frozen=True)
 class BoxesResult(Record):
     """What every run that has a tracks.csv says of it."""
 

@@ -1,20 +1,17 @@
 """The one runner, for every kind of run: each source gets a folder, and a bad one does not stop the rest."""
 
 import errno
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from keepsight.errors import InputError, KeepsightError, SetupError, one_line
+from keepsight.errors import InputError, KeepsightError, SetupError, log, one_line
 from keepsight.runs.folders import run_folders
 from keepsight.runs.job import Job, OptionsT, Outcome
 from keepsight.runs.making import make_run
 from keepsight.runs.run import ResultT, Run
 from keepsight.video.sources import Given, Source, one_source
-
-log = logging.getLogger("keepsight")
 
 
 def run_one(kind: type[Job[OptionsT, ResultT]], options: OptionsT, given: Given | Source) -> Run[ResultT]:

@@ -6,10 +6,10 @@ import queue
 import secrets
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib import resources
-from typing import Any, Self
+from typing import Any
 
 import av
 import cv2
@@ -25,7 +25,7 @@ _HEADERS = {
 }
 
 
-class LiveView:
+class LiveView(AbstractContextManager["LiveView"]):
     """Serves the newest picture at `url`. If `draws`, the user can drag a box on it."""
 
     def __init__(self, draws: bool = False) -> None:
@@ -39,9 +39,6 @@ class LiveView:
         self.host, self.root = f"127.0.0.1:{self._server.server_port}", f"/{secrets.token_urlsafe(16)}/"
         self.url = f"http://{self.host}{self.root}"
         threading.Thread(target=self._server.serve_forever, args=(0.1,), name="keepsight-view", daemon=True).start()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._closed = True

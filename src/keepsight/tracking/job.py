@@ -1,6 +1,5 @@
 """`track` as a kind of run."""
 
-import logging
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from keepsight.detection.load import DEFAULT
-from keepsight.errors import InputError
+from keepsight.errors import InputError, log
 from keepsight.records import Json
 from keepsight.runs.job import Draft, Job, Outcome, Page
 from keepsight.runs.run import Run
@@ -18,8 +17,6 @@ from keepsight.tracking.passes import Passes
 from keepsight.tracking.pipeline import Pipeline, configured
 from keepsight.tracking.result import TrackResult
 from keepsight.video.sources import Given, Source, find_sources
-
-log = logging.getLogger("keepsight")
 
 
 class TrackJob(Job[TrackOptions, TrackResult]):

@@ -13,7 +13,7 @@ from keepsight.detection.detector import Detector, Seen
 from keepsight.detection.stored import StoredDetections
 from keepsight.runs.feed import Feed
 from keepsight.threads import TimedPool, ahead
-from keepsight.tracking.looks import colour_looks
+from keepsight.tracking.colours import colour_embeddings
 from keepsight.types import Array, Image
 from keepsight.video.changes import CutFinder, Pace
 from keepsight.video.frame import Frame, fit
@@ -83,7 +83,7 @@ class Observer:
             found, image = started.result()
             seen.detections = found = self.classes.to_track(found)
             if self.embeds and 0 < len(found) <= _MOST_EMBEDDED:
-                seen.embeddings = colour_looks(image, found[:, :4] / np.tile(seen.frame.size, 2))
+                seen.embeddings = colour_embeddings(image, found[:, :4] / np.tile(seen.frame.size, 2))
             self.detected_frames += 1
         return seen
 

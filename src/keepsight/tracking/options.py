@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,7 +17,6 @@ _TEXTBOOK = Parameter(group=Group("With --tracker sort", sort_key=2))
 DetectorChoice = str | Literal["detr", "motion"] | Path | Callable[[Any], Any]
 
 
-@dataclass(frozen=True, kw_only=True)
 class DetectOptions(Options):
     """Where the boxes come from."""
 
@@ -42,7 +40,6 @@ class DetectOptions(Options):
         )
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrackerOptions(Options):
     """Which tracker gives the ids."""
 
@@ -69,7 +66,6 @@ class TrackerOptions(Options):
         return {**(self.sort or {}), **{name: value for name, value in flags.items() if value is not None}}
 
 
-@dataclass(frozen=True, kw_only=True)
 class StreamOptions(TrackerOptions, DetectOptions):
     """Everything that decides a source's tracks."""
 
@@ -107,6 +103,5 @@ class StreamOptions(TrackerOptions, DetectOptions):
         return not self.online and self.tracker == "auto"
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrackOptions(WatchOptions, StreamOptions, VideoOptions):
     """The options of `keepsight track` and `ks.track`."""

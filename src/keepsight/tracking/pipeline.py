@@ -1,11 +1,11 @@
 """From a source to each frame's tracks, as they would be known live: detect, track and name."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -45,7 +45,7 @@ def configured(source: Source, options: StreamOptions) -> Source:
     return replace(source, fps=options.fps or source.fps)
 
 
-class Pipeline:
+class Pipeline(AbstractContextManager["Pipeline"]):
     """A context manager. Iterating gives each frame's observation once the tracker has taken it."""
 
     def __init__(
@@ -68,9 +68,6 @@ class Pipeline:
         self.length = self.feed.length if self.feed else source.length
         self.classes, self.names = list(self.filter.names), Names(self.naming.names if self.naming else ())
         self.hashes = {**detector.hashes, **(self.naming.hashes if self.naming else {})}
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self._opened.close()

@@ -1,12 +1,9 @@
 """What a tracking run says of its tracks."""
 
-from dataclasses import dataclass
-
 from keepsight.records import Record, optional
 from keepsight.runs.run import BoxesResult
 
 
-@dataclass(frozen=True)
 class Presence(Record):
     """An individual, or with no `name` all the unnamed tracks of a class. Times are in seconds."""
 
@@ -19,7 +16,6 @@ class Presence(Record):
     """In view."""
 
 
-@dataclass(frozen=True)
 class NamedTrack(Record):
     """How steady a track's name was. Gaining or losing a name counts as a change."""
 
@@ -31,7 +27,6 @@ class NamedTrack(Record):
     changes: int
 
 
-@dataclass(frozen=True)
 class NamingResult(Record):
     gallery: str
     embedder: str
@@ -42,7 +37,6 @@ class NamingResult(Record):
     tracks: list[NamedTrack]
 
 
-@dataclass(frozen=True)
 class TrackResult(BoxesResult):
     detected_frames: int
     cuts: list[int]

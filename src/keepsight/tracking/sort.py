@@ -9,8 +9,7 @@ from keepsight.detection.inputs import as_detections
 from keepsight.errors import InputError, unknown_choice
 from keepsight.jit import kernel
 from keepsight.tracking.core import kalman
-from keepsight.types import Array, make_rows
-from keepsight.vectors import unit
+from keepsight.types import Array, make_rows, unit
 
 MOTIONS = ("none", "naive", "kalman")
 ASSIGNMENTS = ("hungarian", "greedy")

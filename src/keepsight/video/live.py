@@ -1,17 +1,17 @@
 """Frames from a camera or a stream: always the newest, and again after the connection is lost."""
 
-import logging
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import av
 from av.container import InputContainer
 
-from keepsight.errors import InputError
+from keepsight.errors import InputError, log
 from keepsight.video.address import is_camera, without_secrets
 from keepsight.video.decoding import check_pictures, decode, frame_rate, open_input
 from keepsight.video.frame import Frame, Size
@@ -22,10 +22,8 @@ _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8.0
 _MOST_DRIFT = 2.0
 """Seconds by which a stream's clock may leave ours before it is taken to have been reset."""
 
-log = logging.getLogger("keepsight")
 
-
-class LiveReader:
+class LiveReader(AbstractContextManager["LiveReader"]):
     """Iterates over the newest frames until `stop()` is true. Frames that came meanwhile are dropped.
 
     Frames are numbered as they are handed out. A URL that turns out to be a finished file is read whole, once.
@@ -52,9 +50,6 @@ class LiveReader:
             self.close()
             raise InputError(f"{self.label} sent no picture: check that the camera is on")
         self.size: Size = first.size
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

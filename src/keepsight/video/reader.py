@@ -9,7 +9,7 @@ from typing import Any
 
 import av
 
-from keepsight.errors import InputError
+from keepsight.errors import InputError, log
 from keepsight.threads import ahead
 from keepsight.video.decoding import DEFAULT_FPS, Picture, decode, frame_rate, open_file
 from keepsight.video.frame import Frame, Orientation, Size
@@ -17,8 +17,6 @@ from keepsight.video.images import images_in
 
 _SHORT = 1500
 """Frames up to which decoding is a surer way to sample a video than seeking."""
-
-log = logging.getLogger("keepsight")
 
 
 class Clock:

@@ -1,18 +1,16 @@
 """Text in any script as a mask to paint with."""
 
 import functools
-import logging
 import unicodedata
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from keepsight.errors import log
 from keepsight.types import Array
 
 Font = ImageFont.FreeTypeFont
-
-log = logging.getLogger("keepsight")
 
 
 @functools.lru_cache(2048)

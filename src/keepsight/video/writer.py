@@ -1,14 +1,15 @@
 """H.264 video that plays in a browser, with its source's timing and sound."""
 
-import logging
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import av
 
+from keepsight.errors import log
 from keepsight.threads import thread_limit
 from keepsight.types import Image
 from keepsight.video.decoding import open_file
@@ -17,8 +18,6 @@ from keepsight.video.frame import Frame, Size, fit
 _TICKS = 90_000
 _LONGEST_SIDE = 1920
 
-log = logging.getLogger("keepsight")
-
 
 def video_size(size: Size) -> Size:
     """The size at which a picture is encoded: even, as browsers need, and no larger than full HD."""
@@ -26,7 +25,7 @@ def video_size(size: Size) -> Size:
     return width + width % 2, height + height % 2
 
 
-class VideoWriter:
+class VideoWriter(AbstractContextManager["VideoWriter"]):
     """Writes an MP4, encoding in a background thread. Every picture is scaled to the size of the first.
 
     `sound` names a video whose sound is copied, in step with times counted from that video's first frame. A `live`
@@ -50,9 +49,6 @@ class VideoWriter:
         self._start = 0.0
         self._tick = -1
         self.size: Size | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -1,6 +1,5 @@
 """The options of `flow`."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from cyclopts import Parameter
@@ -9,7 +8,6 @@ from keepsight.options import refuse
 from keepsight.runs.options import RunOptions
 
 
-@dataclass(frozen=True, kw_only=True)
 class FlowOptions(RunOptions):
     """The options of `keepsight flow` and `ks.draw_flow`."""
 

@@ -1,11 +1,8 @@
 """What a `flow` run says of a video."""
 
-from dataclasses import dataclass
-
 from keepsight.records import Record
 
 
-@dataclass(frozen=True)
 class FlowResult(Record):
     frames: int
     mean_shift: float | None

@@ -1,14 +1,12 @@
 """The options of `pose`, and those with which any command chooses a person."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Annotated
+from dataclasses import KW_ONLY
 
-from keepsight.options import PYTHON_ONLY, Options, Place, refuse
-from keepsight.runs.options import Progress, VideoOptions
+from keepsight.options import Place, ProgressOptions, refuse
+from keepsight.runs.options import VideoOptions
 
 
-@dataclass(frozen=True)
-class PersonOptions(Options):
+class PersonOptions(ProgressOptions, kw_only=False):
     """Whose pose to estimate, and with which model."""
 
     track: int | None = None
@@ -22,7 +20,6 @@ class PersonOptions(Options):
     """Track the video with this gallery, to find --name."""
     model: Place = None
     """Google's pose .task bundle, or a folder with its two .tflite files."""
-    progress: Annotated[Progress | None, PYTHON_ONLY] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -37,6 +34,5 @@ class PersonOptions(Options):
         return self.track is not None or self.name is not None
 
 
-@dataclass(frozen=True, kw_only=True)
 class PoseOptions(PersonOptions, VideoOptions):
     """The options of `keepsight pose`."""

@@ -1,11 +1,10 @@
 """Choosing a person by their id or name in a tracking run."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
 
-from keepsight.errors import InputError, unknown_choice
+from keepsight.errors import InputError, log, unknown_choice
 from keepsight.files import fingerprint
 from keepsight.motion.estimation.options import PersonOptions
 from keepsight.motion.pose_file import is_pose_file
@@ -14,8 +13,6 @@ from keepsight.runs.options import DEFAULT_OUT
 from keepsight.runs.run import read_run
 from keepsight.tables.tracks import Tracks, read_tracks
 from keepsight.video.sources import Source
-
-log = logging.getLogger("keepsight")
 
 
 def find_tracks(source: Source, options: PersonOptions, runs: Path = Path(DEFAULT_OUT)) -> Path | None:

@@ -1,13 +1,11 @@
 """What a `pose` run says of its poses."""
 
-from dataclasses import dataclass
 from typing import Self
 
 from keepsight.motion.poses import JOINTS, Poses
 from keepsight.records import Record
 
 
-@dataclass(frozen=True)
 class PoseResult(Record):
     """How long the poses are, and the share of frames that show the person and each joint."""
 

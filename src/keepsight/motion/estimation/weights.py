@@ -1,7 +1,6 @@
 """BlazePose's two networks: from the user's folder, or out of Google's mediapipe wheel, which is never installed."""
 
 import hashlib
-import logging
 import os
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 
-from keepsight.errors import InputError, SetupError
+from keepsight.errors import InputError, SetupError, log
 from keepsight.files import atomic_path, sha256
 from keepsight.models.runtime import Network, cached_network, ov, read_model
 from keepsight.models.weights import cache_folder, user_file
@@ -28,8 +27,6 @@ _IN_BUNDLE = ("pose_detector.tflite", "pose_landmarks_detector.tflite")
 _LARGEST_NETWORK = 256 * 1024**2
 _FINDER_OUTPUTS = ((1, 2254, 12), (1, 2254, 1))
 _JOINTS_OUTPUTS = ((1, 195), (1, 1), (1, 64, 64, 39))  # leaving out the body mask saves 40% of the time
-
-log = logging.getLogger("keepsight")
 
 
 @cache

@@ -1,7 +1,6 @@
 """The options of `motion learn` and `motion check`."""
 
 import math
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from keepsight.motion.estimation.options import PersonOptions, PoseOptions
@@ -9,7 +8,6 @@ from keepsight.options import PYTHON_ONLY, Options, Place
 from keepsight.runs.options import WatchOptions
 
 
-@dataclass(frozen=True, kw_only=True)
 class TrimOptions(PersonOptions):
     """The part of a recording to use, in seconds on its own clock."""
 
@@ -23,13 +21,11 @@ class TrimOptions(PersonOptions):
         return -math.inf if self.start is None else self.start, math.inf if self.end is None else self.end
 
 
-@dataclass(frozen=True)
-class _RoutinePlace(Options):
+class _RoutinePlace(Options, kw_only=False):
     out: Place = None
     """The routine's file. Default: runs/NAME.toml; from Python, nothing is written."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class LearnOptions(TrimOptions, _RoutinePlace):
     """The options of `keepsight motion learn` and `ks.learn_routine`."""
 
@@ -39,7 +35,6 @@ class LearnOptions(TrimOptions, _RoutinePlace):
     """Replace an earlier routine."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class MatchOptions(TrimOptions):
     """The options of `ks.check_routine`."""
 
@@ -51,7 +46,6 @@ class MatchOptions(TrimOptions):
     """Judge only these joints, and only the steps that move them."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class CheckOptions(WatchOptions, MatchOptions, PoseOptions):
     """The options of `keepsight motion check`."""
 

@@ -13,7 +13,6 @@ Cause = Literal[
 ]  # fmt: skip
 
 
-@dataclass(frozen=True)
 class StepResult(Record):
     """How one step went. Times are seconds on the candidate's clock.
 
@@ -65,7 +64,6 @@ class StepVerdict:
         return replace(measured, **vars(self)) if self.cause else measured
 
 
-@dataclass(frozen=True)
 class Result(Record):
     """The outcome for one performance.
 
@@ -90,8 +88,7 @@ class Result(Record):
         return self.to_dict()
 
 
-@dataclass(frozen=True, kw_only=True)
-class CheckResult(Result):
+class CheckResult(Result, kw_only=True):
     """A run's result, with the routine's name and the time on the candidate's clock at which its video starts."""
 
     routine: str

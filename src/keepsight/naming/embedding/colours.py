@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from keepsight.types import Array, Image
-from keepsight.vectors import unit
+from keepsight.types import Array, Image, unit
 
 _ROWS, _COLUMNS, _BANDS = 24, 12, 4
 _BINS = ((np.linspace(30, 220, 4), 35), (np.linspace(113, 163, 4), 9), (np.linspace(98, 163, 5), 9))

@@ -10,8 +10,7 @@ import numpy as np
 from keepsight.detection.load import DEVICES
 from keepsight.errors import InputError, unknown_choice
 from keepsight.naming.embedding.dinov2 import Dinov2
-from keepsight.types import Array, Image
-from keepsight.vectors import unit
+from keepsight.types import Array, Image, unit
 
 DEFAULT = "dinov2"
 

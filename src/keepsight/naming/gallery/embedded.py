@@ -1,7 +1,6 @@
 """A gallery file made ready for matching: embedded by the chosen model, and calibrated."""
 
 import hashlib
-import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from keepsight.errors import InputError
+from keepsight.errors import InputError, log
 from keepsight.naming.embedding import colours
 from keepsight.naming.embedding.dinov2 import CAT, Dinov2
 from keepsight.naming.embedding.embedders import Choice, Embedder, embed, load_embedder
@@ -23,14 +22,12 @@ from keepsight.naming.matching import calibration
 from keepsight.naming.matching.matcher import Matcher
 from keepsight.naming.matching.neighbours import Entry
 from keepsight.naming.subjects import kind_of
-from keepsight.runs.options import Progress
+from keepsight.options import Progress
 from keepsight.types import Array, Image
 
 VIEWED_PHOTOS = 12
 """How many of each individual's photos are also embedded in altered views. Past that, real photos do the job."""
 SAVED_TOGETHER = 64
-
-log = logging.getLogger("keepsight")
 
 
 def gallery_fingerprint(path: Path, embedder: Choice = None, device: str = "cpu") -> str:

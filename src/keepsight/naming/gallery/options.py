@@ -1,32 +1,26 @@
 """The options of the `gallery` commands."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from keepsight.options import PYTHON_ONLY, Options, refuse
-from keepsight.runs.options import Progress
+from keepsight.options import ProgressOptions, refuse
 
 
-@dataclass(frozen=True, kw_only=True)
-class EmbedOptions(Options):
+class EmbedOptions(ProgressOptions):
     embedder: Annotated[str | Path | Callable[[Any], Any] | None, Parameter(metavar="MODEL")] = None
     """An ONNX file, or a timm or Hugging Face model. Default: DINOv2."""
     device: str = "cpu"
     """cpu, cuda or mps, for a timm or Hugging Face embedder."""
-    progress: Annotated[Progress | None, PYTHON_ONLY] = None
 
 
-@dataclass(frozen=True, kw_only=True)
 class IdentifyOptions(EmbedOptions):
     cropped: bool = False
     """The photos show only their subject, so skip detection."""
 
 
-@dataclass(frozen=True, kw_only=True)
 class EnrolOptions(IdentifyOptions):
     name: str | None = None
     """Who is in them. Default: the name of their folder."""

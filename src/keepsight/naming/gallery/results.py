@@ -1,11 +1,10 @@
 """What the `gallery` commands return. A photo with no `name` is of a stranger; a `negative` one is not of `name`."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from keepsight.records import Record, optional
 
 
-@dataclass(frozen=True)
 class AddedPhotos(Record):
     name: str | None
     negative: bool
@@ -13,13 +12,11 @@ class AddedPhotos(Record):
     photos: int
 
 
-@dataclass(frozen=True)
 class SkippedFile(Record):
     path: str
     reason: str
 
 
-@dataclass(frozen=True)
 class Enrolment(Record):
     gallery: str
     added: list[AddedPhotos]
@@ -28,7 +25,6 @@ class Enrolment(Record):
     skipped: list[SkippedFile]
 
 
-@dataclass(frozen=True)
 class Individual(Record):
     name: str
     class_: str | None
@@ -37,7 +33,6 @@ class Individual(Record):
     """How many photos show somebody who was mistaken for it."""
 
 
-@dataclass(frozen=True)
 class GalleryPhoto(Record):
     photo: int
     name: str | None
@@ -47,7 +42,6 @@ class GalleryPhoto(Record):
     """With the photo that is being identified."""
 
 
-@dataclass(frozen=True)
 class GalleryContents(Record):
     format_version: int
     individuals: list[Individual]
@@ -56,7 +50,6 @@ class GalleryContents(Record):
     photos: list[GalleryPhoto] | None = optional()
 
 
-@dataclass(frozen=True)
 class Identification(Record):
     """Who is in a photo: `name` is the `best` guess if its `score` is high enough. The `box` is in fractions."""
 

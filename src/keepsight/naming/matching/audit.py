@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from keepsight.naming.tracks.fusion import CANDIDATE, RELEASE
 from keepsight.records import Record
 
 
-@dataclass(frozen=True)
 class Accuracy(Record):
     """Percentages of the photos tested: those whose nearest individual is their own, and how they were named."""
 
@@ -23,19 +21,16 @@ class Accuracy(Record):
     unknown: float | None
 
 
-@dataclass(frozen=True)
 class IndividualAccuracy(Accuracy):
     name: str
     photos: int
 
 
-@dataclass(frozen=True)
 class ConfusablePair(Record):
     names: list[str]
     photos: int
 
 
-@dataclass(frozen=True)
 class MislabelledPhoto(Record):
     photo: int
     name: str
@@ -44,7 +39,6 @@ class MislabelledPhoto(Record):
     source: str
 
 
-@dataclass(frozen=True)
 class GalleryCheck(Accuracy):
     individuals: list[IndividualAccuracy]
     confusable: list[ConfusablePair]

@@ -8,8 +8,7 @@ from keepsight.naming.matching import calibration
 from keepsight.naming.matching.calibration import Prior, PriorOf
 from keepsight.naming.matching.neighbours import SHORTLIST, Entry, Neighbours, Whitening
 from keepsight.naming.tracks.fusion import Match
-from keepsight.types import Array
-from keepsight.vectors import unit
+from keepsight.types import Array, unit
 
 _GAP_PHOTOS = 128
 _BATCH = 64

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.types import Array
-from keepsight.vectors import unit
+from keepsight.types import Array, unit
 
 NEIGHBOURS = 12
 """How many of an individual's embeddings vote for it: two photos' worth, with their altered views."""

@@ -8,8 +8,7 @@ from keepsight.naming import crops
 from keepsight.naming.tracks.changes import Signature, is_jump, signatures
 from keepsight.naming.tracks.hindsight import Window
 from keepsight.naming.tracks.online import Embed
-from keepsight.types import Array, Image
-from keepsight.vectors import unit
+from keepsight.types import Array, Image, unit
 from keepsight.video.frame import Frame
 
 _MOST_CROPS, _LEAST_STRIDE = 8, 5

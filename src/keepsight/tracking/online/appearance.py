@@ -7,7 +7,7 @@ import numpy as np
 from keepsight.detection.inputs import plain
 from keepsight.errors import InputError
 from keepsight.tracking.parameters import P
-from keepsight.vectors import unit
+from keepsight.types import unit
 
 
 class Appearance:

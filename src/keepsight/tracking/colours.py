@@ -18,7 +18,7 @@ def _memberships(centres: list[int], width: int) -> Array:
 _TABLES = [_memberships(*bins) for bins in _LAB_BINS]
 
 
-def colour_looks(image: Image, boxes: Array) -> Array:
+def colour_embeddings(image: Image, boxes: Array) -> Array:
     """For N > 0 boxes in shares of the image's size: the colours in the top, middle and bottom of each one's core."""
     height, width = image.shape[:2]
     x = boxes[:, :1] + np.linspace(0.28, 0.72, _COLUMNS) * (boxes[:, 2:3] - boxes[:, :1])
