@@ -15,23 +15,8 @@ import time
 from pathlib import Path
 
 RENAMED = {"TP": "CLR_TP", "FP": "CLR_FP", "FN": "CLR_FN"}
-COUNTS = (
-    "TP",
-    "FP",
-    "FN",
-    "IDSW",
-    "Frag",
-    "MT",
-    "PT",
-    "ML",
-    "IDTP",
-    "IDFP",
-    "IDFN",
-    "Dets",
-    "GT_Dets",
-    "IDs",
-    "GT_IDs",
-)
+COUNTS = ("TP", "FP", "FN", "IDSW", "Frag", "MT", "PT", "ML", "IDTP", "IDFP", "IDFN")
+COUNTS += ("Dets", "GT_Dets", "IDs", "GT_IDs")
 SHARES = ("HOTA", "DetA", "AssA", "DetRe", "DetPr", "AssRe", "AssPr", "LocA", "MOTA", "MOTP", "IDF1", "IDP", "IDR")
 
 
@@ -78,15 +63,15 @@ def differences(ours, theirs):
 def make_results(sequences, folder):
     import numpy as np
 
-    from keepsight.formats.detections import read_detections
-    from keepsight.formats.tracks import mot_lines
-    from keepsight.jobs.sources import find_sources
-    from keepsight.tracking.tracker import Tracker
+    from keepsight.detection.stored import StoredDetections
+    from keepsight.tables.tracks import mot_lines
+    from keepsight.tracking.online.tracker import Tracker
     from keepsight.types import make_rows
+    from keepsight.video.sources import find_sources
 
     folder.mkdir(parents=True)
     for source in find_sources([sequences]):
-        tracker, found = Tracker(fps=source.fps), read_detections(source.detections)
+        tracker, found = Tracker(fps=source.fps), StoredDetections(source.detections)
         rows = [make_rows(tracker.update(found.at(frame)), frame, 0) for frame in range(1, source.length + 1)]
         (folder / f"{source.name}.txt").write_text(mot_lines(np.concatenate(rows)))
 
@@ -98,7 +83,7 @@ def timed(function, *arguments, **options):
 
 
 def compare(truth, results, commands):
-    from keepsight.jobs.eval_mot import evaluate_mot
+    from keepsight.metrics.evaluate_mot import evaluate_mot
 
     ours = evaluate_mot(truth, results)
     benchmark = "MOT15" if next(iter(ours["sequences"].values()))["protocol"] == "plain" else "MOT17"

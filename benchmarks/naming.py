@@ -18,14 +18,14 @@ import naming_scenes as scenes
 import numpy as np
 
 import keepsight as ks
-from keepsight.formats.photos import read_photo
-from keepsight.jobs.enrol import enrol
-from keepsight.jobs.identify import find_subject, identify
-from keepsight.jobs.known import Known
-from keepsight.naming.fusion import CANDIDATE, UNKNOWN, TrackState
-from keepsight.naming.matcher import Matcher
-from keepsight.naming.neighbours import Entry
-from keepsight.vectors import unit
+from keepsight.naming.gallery.embedded import EmbeddedGallery
+from keepsight.naming.gallery.enrol import enrol
+from keepsight.naming.gallery.identify import find_subject, identify
+from keepsight.naming.gallery.photos import read_photo
+from keepsight.naming.matching.matcher import Matcher
+from keepsight.naming.matching.neighbours import Entry
+from keepsight.naming.tracks.fusion import CANDIDATE, UNKNOWN, TrackState
+from keepsight.types import unit
 from keepsight.video.reader import VideoReader
 
 
@@ -74,7 +74,7 @@ def photos(data, work):
         ("people as person", halves(data / "people"), as_people),
         ("people as person on one camera", one_camera(data / "people"), as_people),
     ):
-        known, names = Known(enrolled(work / f"{species}.gallery", split, **options)), list(split)
+        known, names = EmbeddedGallery(enrolled(work / f"{species}.gallery", split, **options)), list(split)
         queries = [(name, path) for name in names for path in split[name][1]]
         queries += [("", path) for path in sorted(data.glob(f"{species}_strangers/*/*"))]
         truth = np.array([name for name, _ in queries])
@@ -176,7 +176,7 @@ def fusion(data, work):
         ("clips", portraits(data, work), clips),
         ("photos", recognised(data, work)[0], albums),
     ):
-        known = Known(gallery)
+        known = EmbeddedGallery(gallery)
         tracks = [
             (name, known.embed(crops), subset(known, sorted(set(known.names) - {name}))) for name, crops in tracks
         ]

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from keepsight.jobs.lab import run_experiment
+from keepsight.lab.experiments import run_experiment
 from keepsight.lab.scene import FALSE, detect, make_scene
 from keepsight.lab.settings import EXPERIMENTS, LabSettings
 from keepsight.video.reader import VideoReader
@@ -132,4 +132,4 @@ def test_a_saved_scene_can_be_tracked_and_scored(cli, tmp_path):
 )
 def test_settings_out_of_range(cli, tmp_path, flags, message):
     ended = cli("lab", "gaps", *flags.split(), "--out", tmp_path)
-    assert ended.status == 2 and message in ended.err
+    assert ended.status == 2 and message in ended.err.lower()

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from keepsight.metrics.results import FollowFigures
+from keepsight.tables.follow_boxes import has_box
+
 DISTANCES = np.arange(51)
 """The precision curve's thresholds on the distance between centres, in pixels."""
 OVERLAPS = np.linspace(0, 1, 21)
@@ -19,10 +22,9 @@ class Curves:
     success: np.ndarray
     frames: int
 
-    def figures(self) -> dict[str, float]:
-        """Precision at 20 px, the success curve's mean (AUC), and success at an IoU of 0.5."""
-        shares = {"precision": self.precision[20], "auc": self.success.mean(), "success": self.success[10]}
-        return {**{name: float(share) for name, share in shares.items()}, "frames": self.frames}
+    def figures(self, sequences: int | None = None) -> FollowFigures:
+        shares = float(self.precision[20]), float(self.success.mean()), float(self.success[10])
+        return FollowFigures(*shares, self.frames, sequences=sequences)
 
 
 def overlaps(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -31,11 +33,6 @@ def overlaps(boxes: np.ndarray, truth: np.ndarray) -> np.ndarray:
     shared = np.maximum(far - np.maximum(boxes[:, :2], truth[:, :2]), 0).prod(axis=1)
     union = boxes[:, 2:].prod(axis=1) + truth[:, 2:].prod(axis=1) - shared
     return np.minimum(np.divide(shared, union, out=np.zeros(len(boxes)), where=shared > 0), 1)
-
-
-def has_box(boxes: np.ndarray) -> np.ndarray:
-    """Which frames have a box: data sets mark the others with NaN or with a size of zero."""
-    return np.isfinite(boxes).all(axis=1) & (boxes[:, 2:] > 0).all(axis=1)
 
 
 def score(boxes: np.ndarray, truth: np.ndarray, published: bool = False) -> Curves:
