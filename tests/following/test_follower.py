@@ -135,3 +135,14 @@ def test_misuse_is_named(scene):
         ks.Follower().update(scene.frame())
     with pytest.raises(ks.InputError, match="choose from fast, accurate"):
         ks.Follower("csrt")
+
+
+@pytest.mark.parametrize("wrong", [None, 3, {"a": 1}, object(), [[1], [1, 2]], np.ones(7)])
+def test_arguments_of_a_wrong_type_are_refused(scene, wrong):
+    follower, image, box = ks.Follower(), scene.frame(), (5, 5, 20, 20)
+    follower.init(image, box)
+    for call, *arguments in ((ks.Follower, wrong), (follower.init, wrong, box), (follower.init, image, wrong)):
+        with pytest.raises(ks.InputError):
+            call(*arguments)
+    with pytest.raises(ks.InputError):
+        follower.update(wrong)

@@ -1,4 +1,6 @@
+import inspect
 import pickle
+from functools import partial
 from types import SimpleNamespace
 
 import cv2
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 from keepsight.detection.inputs import as_detections
 from keepsight.errors import InputError
 from keepsight.tracking.online.tracker import Tracker
+from keepsight.tracking.sort import Sort
 
 ID, SCORE, CLASS, INDEX = 4, 5, 6, 7
 
@@ -169,7 +172,34 @@ def test_camera_motion_from_an_affine_or_from_images():
     cameras = [[[1, 0, before - pan], [0, 1, 0]] for before, pan in zip([0, *pans], pans, strict=False)]
     assert run(frames) != [[1]] * 15
     assert run(frames, camera=cameras) == [[1]] * 15
-    assert run(frames, image=[world[:, pan : pan + 1600] for pan in pans]) == [[1]] * 15
+    images = [world[:, pan : pan + 1600] for pan in pans]
+    assert run(frames, image=images) == [[1]] * 15
+    tracker = Tracker()
+    assert [tracker.update(*each)[:, ID].tolist() for each in zip(frames, images, strict=True)] == [[1]] * 15
+
+
+@pytest.mark.parametrize("kind", [Tracker, Sort])
+def test_the_image_and_embeddings_may_come_by_position_as_in_boxmot(kind):
+    by_position, by_name, image = kind(), kind(), np.zeros((240, 320, 3), np.uint8)
+    for n in range(6):
+        boxes, vectors = [box(n), box(n + 20)], np.roll(np.eye(2), n // 3, axis=0)
+        expected = by_name.update(boxes, n / 10, image=image, embeddings=vectors)
+        assert len(expected) == 2
+        assert np.array_equal(by_position.update(boxes, image, vectors, timestamp=n / 10), expected)
+
+
+@pytest.mark.parametrize("kind", [Tracker, Sort])
+@pytest.mark.parametrize("wrong", ["fast", {"a": 1}, object(), [[1], [1, 2]], np.ones(7)])
+def test_arguments_of_a_wrong_type_are_refused(kind, wrong):
+    calls = [partial(kind, **{name: wrong}) for name in inspect.signature(kind).parameters]
+    calls += [partial(kind().update, [box(0)], **{name: wrong}) for name in ("timestamp", "embeddings")]
+    calls += [partial(method, wrong) for method in (kind().update, kind().coast, kind().rows)]
+    if kind is Tracker:
+        calls += [partial(kind().update, [box(0)], **{name: wrong}) for name in ("image", "camera")]
+        calls += [partial(kind().coast, boxes=wrong), partial(kind().coast, camera=wrong), partial(kind().spool, wrong)]
+    for call in calls:
+        with pytest.raises(InputError):
+            call()
 
 
 def test_appearance_tells_a_meeting_from_a_crossing():
@@ -253,6 +283,12 @@ def test_any_float_layout(dtype):
         ({"image": np.zeros((9, 9, 3))}, "bytes"),
         ({"embeddings": np.ones((2, 4))}, "a row a detection"),
         ({"embeddings": [[np.nan]]}, "NaN"),
+        ({"embeddings": "red"}, "embeddings must be numbers"),
+        ({"camera": {}}, "2 x 3"),
+        ({"timestamp": [1, 2]}, "timestamp must be a number, not list"),
+        ({"time_or_image": "frame.jpg"}, "timestamp must be a number, not str"),
+        ({"time_or_image": np.zeros((9, 9, 3))}, "bytes"),
+        ({"time_or_image": 2.0, "timestamp": 2.0}, "given twice"),
     ],
 )
 def test_bad_input_is_explained_and_changes_nothing(arguments, message):

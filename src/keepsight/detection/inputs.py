@@ -1,12 +1,14 @@
-"""Detections as users have them, turned into checked arrays. supervision and ultralytics are known by shape alone."""
+"""A tracker's arguments as users have them, checked. supervision and ultralytics are known by shape alone."""
 
 import copy
+import math
 from typing import Any
 
 import numpy as np
 
 from keepsight import limits
 from keepsight.errors import InputError
+from keepsight.vectors import unit
 
 _LAYOUT = "N x 5 or N x 6 (x1 y1 x2 y2 score [class])"
 _FLOAT = np.dtype(np.float64)
@@ -23,7 +25,8 @@ def as_detections(found: Any) -> np.ndarray:
 
 def as_array(found: Any) -> np.ndarray:
     """A new N x 5 or N x 6 float64 array, whose values are still to be checked."""
-    boxes = found.copy() if type(found) is np.ndarray and found.dtype is _FLOAT else _converted(_unwrapped(found))
+    ready = type(found) is np.ndarray and found.dtype is _FLOAT
+    boxes = found.copy() if ready else as_floats(_unwrapped(found), f"detections must be numbers, {_LAYOUT}")
     if boxes.ndim != 2 or boxes.shape[1] not in (5, 6):
         if boxes.ndim and not len(boxes):
             return np.empty((0, 6))
@@ -47,8 +50,47 @@ def check(boxes: np.ndarray) -> None:
             raise InputError(f"detection {row} ({' '.join(f'{value:g}' for value in boxes[row])}) {problem}")
 
 
+def as_floats(values: Any, rule: str) -> np.ndarray:
+    """A new float64 array, or an error that states the rule."""
+    try:
+        return np.array(_plain(values), _FLOAT, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{rule}: {error}") from error
+
+
+def as_number(value: Any, name: str, kind: type = float) -> Any:
+    try:
+        return kind(value)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a number, not {type(value).__name__}") from None
+
+
+def as_time(timestamp: Any) -> float:
+    if not math.isfinite(time := as_number(timestamp, "timestamp")):
+        raise InputError(f"timestamp must be a finite number of seconds, not {time}")
+    return time
+
+
+def time_and_image(second: Any, timestamp: Any, image: Any) -> tuple[Any, Any]:
+    """Sort out `update`'s second argument: a timestamp or, as other libraries have it, the frame."""
+    is_image = getattr(second, "ndim", 0) > 1
+    if (image if is_image else timestamp) is not None:
+        raise InputError(f"the {'image' if is_image else 'timestamp'} was given twice: by position and by name")
+    return (timestamp, second) if is_image else (second, image)
+
+
+def as_embeddings(embeddings: Any, count: int, size: int) -> np.ndarray:
+    """Those of `count` detections at unit length, with `size` columns unless that is 0. A row of zeros is none."""
+    vectors = as_floats(embeddings, "embeddings must be numbers")
+    if vectors.ndim != 2 or len(vectors) != count or size not in (0, vectors.shape[1]):
+        raise InputError(f"embeddings must be {count} x {size or 'D'}, a row a detection, not {vectors.shape}")
+    if not np.isfinite(vectors).all():
+        raise InputError("embeddings hold NaN or infinity: give a row of zeros for a detection that has none")
+    return unit(vectors)
+
+
 def as_affine(camera: Any) -> np.ndarray:
-    affine = np.array(camera, np.float64, order="C")
+    affine = as_floats(camera, "camera must be a 2 x 3 array of numbers")
     if affine.shape != (2, 3) or not np.isfinite(affine).all():
         raise InputError("camera must be a finite 2 x 3 affine transform from the previous frame to this one")
     return affine
@@ -66,21 +108,12 @@ def with_ids(found: Any, table: np.ndarray) -> Any:
     return tracked
 
 
-def plain(values: Any) -> Any:
+def _plain(values: Any) -> Any:
     """A PyTorch tensor as an array, wherever it lives; anything else as it is."""
     return values.detach().cpu().double().numpy() if hasattr(values, "detach") else values
 
 
-def _converted(found: Any) -> np.ndarray:
-    try:
-        return np.array(found, _FLOAT, order="C")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"detections must be numbers, {_LAYOUT}: {error}") from error
-
-
 def _unwrapped(found: Any) -> Any:
-    if type(found) is np.ndarray:
-        return found
     if isinstance(found, list) and len(found) == 1 and hasattr(found[0], "boxes"):
         found = found[0]  # an ultralytics model returns a list, even for one image
     if hasattr(found, "boxes"):
@@ -92,5 +125,5 @@ def _unwrapped(found: Any) -> Any:
         scores = np.ones(count) if found.confidence is None else found.confidence
         return np.column_stack([found.xyxy, scores, np.zeros(count) if found.class_id is None else found.class_id])
     if hasattr(found, "xyxy") and hasattr(found, "conf"):
-        return np.column_stack([plain(found.xyxy), plain(found.conf), plain(found.cls)])
-    return () if found is None else plain(found)
+        return np.column_stack([_plain(found.xyxy), _plain(found.conf), _plain(found.cls)])
+    return () if found is None else found

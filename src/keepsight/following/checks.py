@@ -17,7 +17,7 @@ def checked_box(box: Any) -> np.ndarray:
     """Return x, y, width and height as floats."""
     try:
         values = np.array(box, dtype=float).reshape(4)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         shown = ",".join(map(str, box)) if isinstance(box, list | tuple) else box
         raise InputError(f"the box {shown} is not four numbers: give x,y,w,h, such as 410,220,38,64") from None
     if not (np.abs(values) < 1e6).all() or values[2:].min() <= 0:

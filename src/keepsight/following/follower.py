@@ -40,7 +40,7 @@ class Follower:
     """The SHA-256 of each model used, by name."""
 
     def __init__(self, method: str | Settings = "fast") -> None:
-        self.settings = method if isinstance(method, Settings) else method_settings(method)
+        self.settings = method if isinstance(method, Settings) else method_settings(str(method))
         self.confidence, self.hashes = 0.0, {}
         self._network = None
         self._started = False

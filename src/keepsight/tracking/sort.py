@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from keepsight.assignment import UNPAIRED, assign
 from keepsight.boxes import cxcywh_to_xyxy, iou_matrix, xyxy_to_cxcywh
-from keepsight.detection.inputs import as_detections
+from keepsight.detection.inputs import as_detections, as_embeddings, as_number, as_time, time_and_image
 from keepsight.errors import InputError, unknown_choice
 from keepsight.jit import kernel
 from keepsight.tracking.core import kalman
@@ -52,9 +52,11 @@ class Sort:
         min_iou: float = 0.3,
         min_score: float = 0.5,
     ) -> None:
-        if motion not in MOTIONS:
+        fps, max_age = as_number(fps, "fps"), as_number(max_age, "max_age")
+        min_iou, min_score = as_number(min_iou, "min_iou"), as_number(min_score, "min_score")
+        if str(motion) not in MOTIONS:
             raise unknown_choice("motion model", motion, MOTIONS)
-        if assignment not in ASSIGNMENTS:
+        if str(assignment) not in ASSIGNMENTS:
             raise unknown_choice("assignment", assignment, ASSIGNMENTS)
         if not (max_age >= 0 and 0 < min_iou <= 1 and fps > 0):
             raise InputError("the textbook tracker needs max_age of 0 or more, min_iou within (0, 1] and fps above 0")
@@ -75,20 +77,25 @@ class Sort:
     def update(
         self,
         boxes: ArrayLike,
-        timestamp: float | None = None,
-        *,
-        camera: Array | None = None,
+        time_or_image: float | Array | None = None,
         embeddings: Array | None = None,
+        *,
+        timestamp: float | None = None,
+        image: Array | None = None,
+        camera: Array | None = None,
     ) -> Array:
         """Take N x 5 or 6 ``x1 y1 x2 y2 score [class]`` and return M x 8 ``x1 y1 x2 y2 id score class index``.
 
-        With N x D `embeddings`, cosine similarity is added to the IoU of allowed pairs. `camera` is ignored.
+        The cosine similarity of N x D `embeddings` is added to allowed pairs' IoU. `image` and `camera` are ignored.
         """
-        found = as_detections(boxes)
+        if time_or_image is not None:
+            timestamp, _ = time_and_image(time_or_image, timestamp, image)
+        found, vectors = as_detections(boxes), None
         kept = np.flatnonzero(found[:, 4] >= self.min_score)
+        if embeddings is not None and len(found):
+            vectors = as_embeddings(embeddings, len(found), len(next(iter(self._means.values()), ())))[kept]
         found = found[kept]
-        vectors = None if embeddings is None else unit(np.asarray(embeddings, float)[kept])
-        self._advance(self._time + 1 / self.fps if timestamp is None else timestamp)
+        self._advance(timestamp)
 
         owners = self._match(found, vectors)
         self._tracks["age"] += 1
@@ -106,7 +113,7 @@ class Sort:
             self._remember(ids, vectors)
         return self._table(lost=False)
 
-    def coast(self, timestamp: float, boxes: Array | None = None, camera: Array | None = None) -> Array:
+    def coast(self, timestamp: float | None = None, boxes: Array | None = None, camera: Array | None = None) -> Array:
         """Carry the tracks to a frame on which the detector did not run, by the motion model alone."""
         self._advance(timestamp)
         return self._table(lost=False)
@@ -118,12 +125,13 @@ class Sort:
     def rows(self, frame: int) -> Array:
         """The last step as `ROW`s."""
         table = self._table(lost=False)
-        rows = make_rows(table, frame, self._time)
+        rows = make_rows(table, as_number(frame, "frame", int), self._time)
         rows["observed"] = table[:, 7] >= 0
         return rows
 
-    def _advance(self, timestamp: float) -> None:
-        frames, self._time = (timestamp - self._time) * self.fps, float(timestamp)
+    def _advance(self, timestamp: float | None) -> None:
+        time = self._time + 1 / self.fps if timestamp is None else as_time(timestamp)
+        frames, self._time = (time - self._time) * self.fps, time
         _predict(self._tracks["centre"], self._tracks["size"], frames)
         self._tracks["unseen"] += frames
         self._tracks["index"] = -1

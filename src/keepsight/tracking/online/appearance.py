@@ -1,11 +1,7 @@
 """The optional appearance cost. It learns how well the embeddings tell objects apart, and counts only that much."""
 
-from typing import Any
-
 import numpy as np
 
-from keepsight.detection.inputs import plain
-from keepsight.errors import InputError
 from keepsight.tracking.parameters import P
 from keepsight.vectors import unit
 
@@ -15,18 +11,8 @@ class Appearance:
 
     def __init__(self) -> None:
         self._serials = np.empty(0, np.int64)
-        self._templates = np.empty((0, 0))
+        self.templates = np.empty((0, 0))
         self._same, self._other = np.array(P.first_same), np.array(P.first_other)
-
-    def checked(self, embeddings: Any, count: int) -> np.ndarray:
-        """The embeddings of `count` detections at unit length. A row of zeros stands for none."""
-        vectors = np.asarray(plain(embeddings), np.float64)
-        size = self._templates.shape[1]
-        if vectors.ndim != 2 or len(vectors) != count or size not in (0, vectors.shape[1]):
-            raise InputError(f"embeddings must be {count} x {size or 'D'}, a row a detection, not {vectors.shape}")
-        if not np.isfinite(vectors).all():
-            raise InputError("embeddings hold NaN or infinity: give a row of zeros for a detection that has none")
-        return unit(vectors)
 
     def gains(self, serials: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """What each track, given by its serial number, gains by its similarity to each detection."""
@@ -46,13 +32,13 @@ class Appearance:
         self._other = _noted(self._other, similarity[known & ~own])
         share = np.maximum(1 / tracks["motion"]["hits"][matched], P.template_rate)[:, None]
         templates[matched] = unit((1 - share) * templates[matched] + share * taken)
-        self._serials, self._templates = tracks["serial"].copy(), templates
+        self._serials, self.templates = tracks["serial"].copy(), templates
 
     def _templates_of(self, serials: np.ndarray, size: int) -> np.ndarray:
         templates = np.zeros((len(serials), size))
         _, wanted, known = np.intersect1d(serials, self._serials, assume_unique=True, return_indices=True)
         if len(known):
-            templates[wanted] = self._templates[known]
+            templates[wanted] = self.templates[known]
         return templates
 
 

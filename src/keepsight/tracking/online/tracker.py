@@ -28,11 +28,14 @@ class Tracker:
     """
 
     def __init__(self, fps: float = 30, *, max_lost: float = 2.0, per_class: bool = False) -> None:
+        fps, max_lost = inputs.as_number(fps, "fps"), inputs.as_number(max_lost, "max_lost")
         if not 0 < fps < math.inf:
             raise InputError(f"fps must be a number above 0, not {fps}")
         if not max_lost >= 0:
             raise InputError(f"max_lost must be 0 or more seconds, not {max_lost}")
-        self.fps, self.max_lost, self.per_class = float(fps), max_lost, per_class
+        if not isinstance(per_class, int | np.bool_ | None):
+            raise InputError(f"per_class must be True or False, not {type(per_class).__name__}")
+        self.fps, self.max_lost, self.per_class = fps, max_lost, per_class
         self.reset()
 
     def reset(self) -> None:
@@ -55,28 +58,35 @@ class Tracker:
     def update(
         self,
         boxes: Any,
-        timestamp: float | None = None,
+        time_or_image: float | Image | None = None,
+        embeddings: Array | None = None,
         *,
+        timestamp: float | None = None,
         image: Image | None = None,
         camera: Array | None = None,
-        embeddings: Array | None = None,
     ) -> Any:
         """Track one frame's detections, weak ones included. Call it for frames with none too.
 
         Args:
             boxes: N x 5 or 6 (`x1 y1 x2 y2 score [class]`), `supervision.Detections` or an ultralytics result.
+            time_or_image: Either `timestamp` or `image`.
+            embeddings: N x D appearance vectors, compared by cosine.
             timestamp: The frame's time in seconds; by default 1 / fps after the last.
             image: The frame, BGR or grey, from which the camera's motion is measured.
             camera: That motion if it is known: the 2 x 3 affine transform from the previous frame to this one.
-            embeddings: N x D appearance vectors, compared by cosine.
 
         Returns:
             M x 8 (`x1 y1 x2 y2 id score class index`) for the confirmed tracks that were detected; `index` is the row
             of `boxes`. `supervision.Detections` come back as a copy with `tracker_id`, which is -1 for the others.
         """
-        found = inputs.as_array(boxes)
+        if type(time_or_image) is float and timestamp is None:  # the usual call, which is spared a function's time
+            timestamp = time_or_image
+        elif time_or_image is not None:
+            timestamp, image = inputs.time_and_image(time_or_image, timestamp, image)
+        found, vectors = inputs.as_array(boxes), None
         time = self._time + 1 / self.fps if timestamp is None else self._checked_time(timestamp)
-        vectors = None if embeddings is None or not len(found) else self._appearance.checked(embeddings, len(found))
+        if embeddings is not None and len(found):
+            vectors = inputs.as_embeddings(embeddings, len(found), self._appearance.templates.shape[1])
         if image is not None or camera is not None or time - self._time > self.max_lost:
             inputs.check(found)  # before anything changes
             self._prepare(time, image, camera)
@@ -99,7 +109,7 @@ class Tracker:
         is the same M tracks, with an `index` of -1. `update` may follow with the same timestamp.
         """
         time = self._time + 1 / self.fps if timestamp is None else self._checked_time(timestamp)
-        flowed = _NOTHING if boxes is None else np.array(boxes, np.float64, order="C")
+        flowed = _NOTHING if boxes is None else inputs.as_floats(boxes, "boxes must be numbers")
         followed = np.count_nonzero(self._live["id"][self._live["misses"] == 0])
         if boxes is not None and flowed.shape != (followed, 4):
             raise InputError(f"boxes must be {followed} x 4, one for each row last returned, not {flowed.shape}")
@@ -113,20 +123,18 @@ class Tracker:
 
     def rows(self, frame: int) -> Array:
         """The latest frame as `keepsight.types.ROW`s, with the lost tracks that are very likely just hidden."""
-        return results.online_rows(self._scene, self._tracks, frame)
+        return results.online_rows(self._scene, self._tracks, inputs.as_number(frame, "frame", int))
 
     def spool(self, frame: int) -> Array:
         """The latest frame as the rows that `hindsight.revise` takes: unconfirmed tracks too, under private ids."""
-        return results.spooled_rows(self._scene, self._tracks, frame)
+        return results.spooled_rows(self._scene, self._tracks, inputs.as_number(frame, "frame", int))
 
     @property
     def _live(self) -> Array:
         return self._tracks[: self._count]
 
     def _checked_time(self, timestamp: float) -> float:
-        time = float(timestamp)
-        if not math.isfinite(time):
-            raise InputError(f"timestamp must be a finite number of seconds, not {time}")
+        time = inputs.as_time(timestamp)
         if self._started and time < self._time:
             raise InputError(f"timestamp {time:g} is before the last, {self._time:g}: call reset() for a new video")
         return time
