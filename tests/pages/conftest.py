@@ -6,7 +6,11 @@ import pytest
 
 QUIET = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND"),
+    *(
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ),
 ]
 
 
@@ -21,7 +25,7 @@ def browser():
 
 @pytest.fixture
 def visit(browser, request):
-    """Open a page from disk. The test fails if it has a script error, or asks for anything but a local file.
+    """Open a page from disk. The test fails if it has a script error, or asks for anything but a local file or page.
 
     With KEEPSIGHT_SCREENSHOTS set to a folder, each page is saved there as the test leaves it.
     """
@@ -36,9 +40,15 @@ def visit(browser, request):
         page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda line: "Content Security" in line.text and problems.append(line.text))
-        page.on("request", lambda sent: sent.url.startswith(("file:", "data:")) or problems.append(sent.url))
+        page.on(
+            "request",
+            lambda sent: sent.url.startswith(("file:", "data:", "http://127.0.0.1:")) or problems.append(sent.url),
+        )
         pages.append(page)
-        page.goto(path.resolve().as_uri())
+        if isinstance(path, str):  # a live view's picture never finishes loading
+            page.goto(path, wait_until="domcontentloaded")
+        else:
+            page.goto(path.resolve().as_uri())
         return page
 
     yield open_page

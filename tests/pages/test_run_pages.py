@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+import keepsight as ks
 from keepsight.following.page import follow_page
 from keepsight.following.result import FollowResult
 from keepsight.motion.pose_file import read_poses, write_poses
@@ -26,17 +27,48 @@ def only_run(folder):
     return path.with_name("report.html"), json.loads(path.read_text())["result"]
 
 
-def test_follow_shows_the_stretch_in_which_the_target_was_hidden(cli, visit, video_time, tmp_path):
+def hiding(path, pause=0):
+    """A target that is hidden from 2 to 3.5 s, unless the picture itself stops then, for `pause` seconds."""
     random = np.random.default_rng(0)
     ground = cv2.resize(random.integers(90, 130, (12, 16, 3), np.uint8), (320, 240), interpolation=cv2.INTER_CUBIC)
     target = cv2.resize(random.integers(0, 255, (6, 6, 3), np.uint8), (48, 48), interpolation=cv2.INTER_NEAREST)
-    with VideoWriter(tmp_path / "hide.mp4", 10) as writer:
+    with VideoWriter(path, 10) as writer:
         for frame in range(60):
             image = ground.copy()
-            if not 20 <= frame < 35:
+            if pause or not 20 <= frame < 35:
                 image[100:148, 100 + frame // 2 : 148 + frame // 2] = target
-            writer.write(image, frame / 10)
-    assert cli("follow", tmp_path / "hide.mp4", "--box", "100,100,48,48", "--out", tmp_path / "runs").status == 0
+            writer.write(image, frame / 10 + pause * (frame >= 20))
+    return path
+
+
+def test_follow_without_a_video_draws_its_box(cli, visit, video_time, tmp_path):
+    def drawn(time):
+        page.evaluate(f"location.hash = 't={time}'")
+        page.wait_for_timeout(200)
+        assert video_time(page) == pytest.approx(float(time.removeprefix("0:")))
+        return page.evaluate("[...boxAt(subjects[0], player.time)]"), page.eval_on_selector("canvas", colourful)
+
+    colourful = """c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data
+        .some((red, i, all) => i % 4 == 0 && all[i + 2] > red + 100)"""
+    video = hiding(tmp_path / "hide.mp4")
+    assert cli("follow", video, "--box", "100,100,48,48", "--no-video", "--out", tmp_path / "runs").status == 0
+    page = visit(only_run(tmp_path / "runs")[0])
+    box, is_held = drawn("0:05")
+    assert is_held and box == pytest.approx([125, 100, 173, 148], abs=4)
+    assert not drawn("3")[1]
+
+
+def test_follow_counts_time_without_a_picture_as_lost(visit, tmp_path):
+    run = ks.follow(hiding(tmp_path / "gap.mp4", pause=4), (100, 100, 48, 48), tmp_path)
+    assert run.result.gaps == [pytest.approx([2, 6], abs=0.1)]
+    text = visit(run.folder / "report.html").inner_text("main")
+    assert "never lost" not in text and "No picture came from 0:02" in text
+
+
+def test_follow_shows_the_stretch_in_which_the_target_was_hidden(cli, visit, video_time, tmp_path):
+    assert (
+        cli("follow", hiding(tmp_path / "hide.mp4"), "--box", "100,100,48,48", "--out", tmp_path / "runs").status == 0
+    )
     page = visit(only_run(tmp_path / "runs")[0])
     assert "Lost once" in page.inner_text(".target")
     assert len(page.locator(".curve").get_attribute("points").split()) == 60

@@ -14,6 +14,7 @@ import pytest
 import keepsight as ks
 from keepsight.runs.interrupt import Interrupted
 from keepsight.tracking import page as track_page
+from keepsight.tracking.index import write_index
 from keepsight.video.writer import VideoWriter
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -193,3 +194,24 @@ def test_building_the_page_needs_no_plotting_library(video, tmp_path):
     script = "import sys, keepsight as ks; ks.track(*sys.argv[1:], detector='motion'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script, video, tmp_path], capture_output=True, text=True, check=True)
     assert "jinja2" in loaded.stdout.split() and "matplotlib" not in loaded.stdout.split()
+
+
+def test_long_and_right_to_left_names_leave_the_results_on_a_phone(visit, tmp_path):
+    hebrew = "אבגדהוזחטיכלמנסעפצקרשת" * 2
+    for folder, name in (("cam1", "Wolfeschlegelsteinhausen" * 3), ("cam2", hebrew)):
+        (tmp_path / folder).mkdir()
+        video = film(tmp_path / folder / f"{'Camera0123456789' * 5}.mp4")
+        boxes = "".join(f"{frame},10,10,40,40,0.9,{name}\n" for frame in range(1, 30))
+        (tmp_path / folder / "det.csv").write_text(f"frame,left,top,width,height,score,class\n{boxes}", "utf-8")
+        run = ks.track(video, tmp_path / "runs", detections=tmp_path / folder / "det.csv")
+        page = visit(run.folder / "report.html", phone=True)
+        assert page.eval_on_selector_all(".scroll", "all => all.every(x => x.scrollWidth <= x.clientWidth)")
+    first_letter = """name => {
+        const range = new Range(); range.setStart(name.firstChild, 0); range.setEnd(name.firstChild, 1);
+        const [letter, box] = [range, name.parentElement].map(each => each.getBoundingClientRect());
+        return box.left <= letter.left && letter.right <= box.right + 1;
+    }"""
+    assert page.eval_on_selector(".who bdi", first_letter)
+    page = visit(write_index(tmp_path / "runs", {}), phone=True)
+    assert page.eval_on_selector_all(".scroll", "all => all.every(x => x.scrollWidth <= x.clientWidth)")
+    assert [text[:5] for text in page.locator("#runs a").all_inner_texts()] == ["cam1/", "cam2/"]

@@ -2,6 +2,9 @@ import csv
 import errno
 import os
 import shutil
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -90,6 +93,65 @@ def test_the_index_covers_earlier_batches_and_spares_the_users_own_files(videos)
     track(videos / "a")
     assert Path("runs/index.csv").read_text() == "mine"
     assert [line["run"] for line in index("index-2.csv")] == ["clip", "clip-2", "other"]
+
+
+def test_a_moved_source_is_recorded_in_the_run_and_its_page(videos):
+    track(videos / "a")
+    videos.rename("moved")
+    (outcome,) = track("moved/a")
+    assert ks.read_run("runs/clip").info.inputs["source"].path == str(Path("moved/a/clip.mp4").resolve())
+    page = Path("runs/clip/report.html").read_text()
+    assert outcome.run.skipped and '"../../moved/a/clip.mp4"' in page and "videos/a" not in page
+    assert not list(track("moved/a", overwrite=True)[0].run.folder.glob("earlier*"))
+
+
+def test_a_copy_of_the_tracks_in_a_run_is_not_counted(videos):
+    run = track(videos / "a")[0].run
+    for name in ("tracks-2027-01-04.csv", "tracks-2.csv"):
+        shutil.copy(run.folder / "tracks.csv", run.folder / name)
+    assert len(ks.read_run(run.folder).rows) == len((run.folder / "mot.txt").read_text().splitlines()) > 0
+
+
+def test_a_detector_retrained_in_its_folder_is_another_input(videos, monkeypatch):
+    monkeypatch.setattr(detectors, "_load_network", lambda *_: detectors.FunctionDetector(lambda image: []))
+    Path("model").mkdir()
+    Path("model/model.safetensors").write_text("first")
+    ks.track(videos / "a", "runs", detector="model")
+    assert ks.track(videos / "a", "runs", detector="model").skipped
+    Path("model/model.safetensors").write_text("later")
+    with pytest.raises(ks.InputError, match="another detector file"):
+        ks.track(videos / "a", "runs", detector="model")
+
+
+def test_the_index_keeps_failures_counts_nothing_twice_and_marks_damage(videos, awkward):
+    (videos / "broken.mp4").write_text("not a video")
+    shutil.copy(awkward / "truncated_tail.mp4", videos)
+    track(videos)
+    with pytest.raises(ks.Interrupted):
+        track(videos / "a", overwrite=True, progress=lambda *_: signal.raise_signal(signal.SIGINT))
+    shutil.copytree("runs/other", "runs/a copy")
+    shutil.copy(awkward / "mp4v.mp4", "late.mp4")
+    ks.track("late.mp4", "runs", detector="motion", video=False)
+    statuses = {**dict.fromkeys(("clip", "clip-2", "late", "other"), "finished"), "truncated_tail": "damaged"}
+    assert sorted((line["run"], line["status"]) for line in index()) == [("", "failed"), *statuses.items()]
+    assert all(bool(line["error"]) == (line["status"] != "finished") for line in index())
+    assert all(f"<bdi>{name}/clip.mp4</bdi>" in Path("runs/index.html").read_text() for name in "ab")
+    shutil.copy(awkward / "plain.mp4", videos / "broken.mp4")
+    track(videos / "broken.mp4")
+    assert "failed" not in {line["status"] for line in index()}
+
+
+def test_a_name_that_the_output_cannot_encode_is_no_crash(tmp_path):
+    (tmp_path / "t.csv").write_text("frame,id,left,top,width,height,class\n1,1,5,5,9,9,猫\n", "utf-8")
+    line = [sys.executable, "-m", "keepsight", "summary", tmp_path / "t.csv"]
+    ended = subprocess.run(line, capture_output=True, env={**os.environ, "PYTHONIOENCODING": "cp1252"})
+    assert ended.returncode == 0 and rb"\u732b" in ended.stdout
+
+
+@pytest.mark.parametrize("flags", [("--classes", "cat,dog"), ("--device", "cuda")])
+def test_a_flag_that_cannot_act_is_refused(cli, videos, flags):
+    ended = cli("track", videos / "a", "--detector", "motion", *flags)
+    assert ended.status == 2 and flags[0] in ended.err
 
 
 def test_a_full_disk_stops_the_batch_and_leaves_finished_runs_whole(cli, videos, monkeypatch):

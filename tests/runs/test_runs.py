@@ -1,16 +1,24 @@
 import json
+import os
+import pickle
 import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from keepsight.errors import InputError
 from keepsight.records import Record
+from keepsight.runs import making
 from keepsight.runs.interrupt import Interrupted
 from keepsight.runs.job import Job
+from keepsight.runs.manifest import record
 from keepsight.runs.options import RunOptions
 from keepsight.runs.run import read_run
 from keepsight.runs.runner import run_one
+from keepsight.video.sources import one_source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +42,8 @@ class WordJob(Job):
             if done == self.options.stop_at:
                 signal.raise_signal(signal.SIGINT)
         (draft.folder / "word.txt").write_text(self.options.word)
+        (draft.folder / "parts").mkdir()
+        (draft.folder / "parts" / f"{self.options.word}.txt").write_text(self.source.path.read_text())
         if self.options.word == "fails":
             raise InputError("no good")
         return WordResult(done)
@@ -91,6 +101,113 @@ def test_a_failure_loses_nothing_and_leaves_nothing(make):
 def test_the_users_own_files_survive_overwrite(make, tmp_path):
     (make().folder / "notes.txt").write_text("mine")
     assert (make("b", overwrite=True).folder / "notes.txt").read_text() == "mine"
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "run.json")
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+
+
+def without_digests(folder):
+    """As the first release stored it."""
+    stored = json.loads((folder / "run.json").read_text())
+    del stored["digests"]
+    (folder / "run.json").write_text(json.dumps(stored))
+
+
+def edit(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    os.utime(path, (0, path.stat().st_mtime + 5))
+
+
+@pytest.mark.parametrize("stored", [lambda folder: None, without_digests])
+def test_an_edit_survives_when_a_missing_file_is_made_again(make, stored):
+    stored(folder := make().folder)
+    edit(folder / "word.txt", "corrected")
+    (folder / "parts/a.txt").unlink()
+    (folder / "parts").rmdir()
+    assert not make().skipped
+    assert contents(folder) == {"word.txt": "corrected", "parts/a.txt": "one"}
+    assert contents(make("b", overwrite=True).folder)["earlier-word.txt"] == "corrected"
+
+
+@pytest.mark.parametrize("stored", [lambda folder: None, without_digests])
+def test_overwrite_drops_only_our_own_unchanged_files(make, stored, caplog):
+    stored(folder := make().folder)
+    for name in ("word.txt", "parts/mine.txt", "parts/b.txt", "notes/deep.txt"):
+        edit(folder / name, "mine")
+    for name in ("summary.csv", "cvat.xml"):
+        edit(folder / name, "ours")
+        record(folder / name)
+    edit(folder / "cvat.xml", "mine")
+    make("b", overwrite=True)
+    mine = ("earlier-word.txt", "cvat.xml", "parts/mine.txt", "parts/earlier-b.txt", "notes/deep.txt")
+    assert contents(folder) == {"word.txt": "b", "parts/b.txt": "one", **dict.fromkeys(mine, "mine")}
+    assert "word.txt holds your changes" in caplog.text
+    edit(folder / "word.txt", "again")
+    assert contents(make("c", overwrite=True).folder)["earlier-2-word.txt"] == "again"
+
+
+def test_an_edit_of_an_interrupted_run_is_kept_aside(make):
+    with pytest.raises(Interrupted) as stop:
+        make(stop_at=2)
+    edit(pickle.loads(pickle.dumps(stop.value)).run.folder / "word.txt", "mine")
+    assert contents(make().folder) == {"word.txt": "a", "earlier-word.txt": "mine", "parts/a.txt": "one"}
+
+
+def test_a_kill_while_a_run_is_replaced_loses_none_of_the_users_files(make, monkeypatch):
+    edit((folder := make().folder) / "notes.txt", "mine")
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(making, "carry_over", lambda *_: 1 / 0)
+        make("b", overwrite=True)
+    assert contents(make("b").folder) == {"word.txt": "b", "parts/b.txt": "one", "notes.txt": "mine"}
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_commands_at_the_same_time_keep_to_their_own_folders(tmp_path, overwrite):
+    together = threading.Barrier(3, timeout=60)
+
+    class Meeting(WordJob):
+        def work(self, draft):
+            together.wait()
+            return super().work(draft)
+
+    def run(camera):
+        edit(tmp_path / camera / "clip", camera)
+        return run_one(Meeting, WordOptions(tmp_path / "out", overwrite=overwrite), tmp_path / camera / "clip")
+
+    with ThreadPoolExecutor(3) as pool:
+        runs = list(pool.map(run, "abc"))
+    assert [contents(each.folder)["parts/a.txt"] for each in runs] == ["a", "b", "c"]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["clip", "clip-2", "clip-3"]
+
+
+def test_the_same_command_at_the_same_time_makes_one_run(make):
+    with ThreadPoolExecutor(4) as pool:
+        runs = list(pool.map(lambda _: make(), range(4)))
+    assert sorted(run.skipped for run in runs) == [False, True, True, True]
+    assert list(runs[0].folder.parent.iterdir()) == [runs[0].folder]
+
+
+def test_a_folder_taken_since_the_batch_was_planned_is_left_alone(make, tmp_path):
+    edit(tmp_path / "other/run", "two")
+    job = WordJob(WordOptions(tmp_path / "out", overwrite=True), one_source(tmp_path / "other/run"))
+    planned = make().folder
+    assert making.make_run(job, planned).folder.name == "run-2"
+    assert contents(planned)["parts/a.txt"] == "one"
+
+
+def test_a_temporary_run_travels_with_its_files_and_then_goes(make, tmp_path):
+    def temporary():
+        return run_one(WordJob, WordOptions(), tmp_path / "run")
+
+    copy = pickle.loads(pickle.dumps(temporary()))
+    assert (contents(folder := copy.folder)["parts/a.txt"], copy.result.done) == ("one", 4)
+    del copy
+    assert not folder.exists()
+    assert Path(pickle.loads(pickle.dumps(make())).folder) == tmp_path / "out/run"
 
 
 def test_a_folder_that_is_no_run_is_never_replaced(make, tmp_path):

@@ -3,7 +3,7 @@ import pytest
 
 from keepsight.types import ROW
 from keepsight.video import text
-from keepsight.video.draw import PALETTE, Annotator, bgr
+from keepsight.video.draw import PALETTE, Annotator, Colours, bgr
 from keepsight.video.frame import Frame
 
 
@@ -28,3 +28,19 @@ def test_a_box_is_drawn_in_its_colour_on_a_copy(box):
     drawn = Annotator(["cat"]).draw(frame, rows).to_ndarray(format="bgr24").astype(int)
     assert (np.abs(drawn - bgr(PALETTE[0])).max(axis=2) < 12).sum() > 100
     assert not frame.image.any()
+
+
+@pytest.mark.parametrize("count", [2, 9, 10, 60])
+def test_no_two_individuals_share_a_colour_nor_one_with_a_stranger(count):
+    names = [f"cat {number}" for number in range(count)]
+    colours = Colours(names)
+    named = {colours.of(1, name) for name in names}
+    assert len(named) == count and not named & {colours.of(track) for track in range(1, 30)}
+
+
+def test_a_lost_target_is_grey_and_dashed():
+    frame = Frame.from_image(np.zeros((120, 160, 3), np.uint8))
+    rows = np.array([(1, 0, 1, 0, (10, 40, 150, 100), 0.1, -1, 0, False)], ROW)
+    drawn = Annotator(["target"], marks_lost=True).draw(frame, rows).to_ndarray(format="bgr24").astype(int)
+    assert np.ptp(drawn, axis=2).max() < 40
+    assert 0.4 < (drawn[100, 10:150, 1] > 100).mean() < 0.7

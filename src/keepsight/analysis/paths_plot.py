@@ -7,7 +7,7 @@ from matplotlib.collections import LineCollection
 
 from keepsight.runs.plots import INK, plot
 from keepsight.types import Array, Image
-from keepsight.video.draw import PALETTE, colour_index
+from keepsight.video.draw import Colours
 
 _MOST_LABELS = 40
 _MOST_POINTS = 200_000
@@ -29,7 +29,8 @@ def plot_paths(
         else np.vstack([(0, 0), (1, 1), *(r[2] for r in routes), *zones.values(), *lines.values()])
     )
     (left, top), (right, bottom) = np.min(corners, axis=0), np.max(corners, axis=0) * (1 if size else 1.03)
-    colours = [PALETTE[colour_index(track, name or "")] for track, name, _ in routes]
+    palette = Colours(name for _, name, _ in routes if name)
+    colours = [palette.of(track, name) for track, name, _ in routes]
     step = 1 + sum(len(route) for *_, route in routes) // _MOST_POINTS
     with plot(path, size=(10, 0.6 + np.clip(9.4 * (bottom - top) / (right - left), 2, 10))) as (_, (panel,)):
         panel.set_facecolor(INK)

@@ -1,6 +1,7 @@
 """The `keepsight` command. A command's module is imported only when it is run."""
 
 import gc
+import io
 import logging
 import os
 import sys
@@ -74,6 +75,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def console() -> int:
     """`main` as a whole process. Imports make most of its objects and none of its garbage, so it collects rarely."""
     gc.set_threshold(50_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a redirected output's encoding may lack a name's letters
     status = main()
     gc.freeze()  # spares the last collection, at exit
     return status

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from keepsight.detection.classes import COCO
+from keepsight.errors import InputError
 from keepsight.types import Array, Image
 from keepsight.video.frame import Frame
 from keepsight.video.sources import Source
@@ -41,7 +42,9 @@ class Detector(ABC):
         """The names of its classes, and which to keep, when a user asks for some."""
         if self.has_classes:
             return self.classes, asked
-        return [asked[0] if asked and len(asked) == 1 else "object"], None
+        if asked and len(asked) > 1:
+            raise InputError("these boxes have no classes, so --classes only says what to call them all: give one")
+        return asked or ["object"], None
 
     def for_video(self, source: Source, classes: Collection[int] | None) -> "Detector":
         """The detector made ready for one source, in which these classes are tracked."""

@@ -59,12 +59,12 @@ class FollowJob(Job[FollowOptions, FollowResult]):
     def work(self, draft: Draft) -> FollowResult:
         options, source = self.options, self.source
         first = FirstBoxes(self.boxes, options.target, self.listed, draft)
-        classes, preview = [first.kind], Annotator([first.kind])
+        annotator = Annotator([first.kind], marks_lost=True)
         frames, end = 0, options.start
         with (
             Feed(source, options, draft, start=options.start, draws=source.live or self.is_drawn) as feed,
             Outputs(
-                draft.folder, classes, fps=feed.fps if options.draws else None, sound=source.pixels, live=feed.live
+                draft.folder, annotator, fps=feed.fps if options.draws else None, sound=source.pixels, live=feed.live
             ) as outputs,
             Targets(options.method, feed, draft) as targets,
         ):
@@ -73,11 +73,15 @@ class FollowJob(Job[FollowOptions, FollowResult]):
                     rows = targets.update(frame) if targets.followed else targets.start(frame, first.find(frame, feed))
                 picture = outputs.add(rows, frame)
                 if feed.view:
-                    feed.show(picture or preview.draw(frame, rows))
+                    feed.show(picture or annotator.draw(frame, rows))
+                    feed.play(frame)
                 frames, end = frames + 1, frame.time + 1 / feed.fps
             if not (targets.followed or feed.live or draft.interruption.happened):
                 raise InputError(self._why_nothing(frames))
-        return FollowResult(frames, end, feed.fps, *feed.size, len(targets.followed), outputs.videos, targets.summary())
+        end, followed = max([end, *(gap[1] for gap in feed.gaps)]), targets.summary()
+        return FollowResult(
+            frames, end, feed.fps, *feed.size, len(followed), outputs.videos, followed, gaps=feed.gaps or None
+        )
 
     def page(self, run: Run[FollowResult]) -> Page:
         from keepsight.following.page import follow_page
@@ -88,7 +92,9 @@ class FollowJob(Job[FollowOptions, FollowResult]):
     def summary(run: Run[FollowResult]) -> str:
         result, seconds = run.result, run.info.seconds["total"]
         held = ", ".join(str(target.held_frames) for target in result.targets)
-        return f"held in {held or 0} of {result.frames} frames, at {result.frames / max(seconds, 1e-3):.0f} frames/s"
+        unseen = f"; no picture came for {sum(end - start for start, end in result.gaps):.1f} s" if result.gaps else ""
+        speed = result.frames / max(seconds, 1e-3)
+        return f"held in {held or 0} of {result.frames} frames, at {speed:.0f} frames/s{unseen}"
 
     @classmethod
     def sources(cls, options: FollowOptions, given: Sequence[Given]) -> list[Source]:

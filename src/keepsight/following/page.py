@@ -10,13 +10,15 @@ import numpy as np
 from keepsight.following.result import FollowResult
 from keepsight.records import Json
 from keepsight.runs.job import Page
-from keepsight.runs.pages import source_video, videos
+from keepsight.runs.pages import packed_boxes, source_video, videos
 from keepsight.runs.run import Run
 from keepsight.tables.tracks import COLUMNS
 from keepsight.types import Array
+from keepsight.video.draw import Colours
 
 _BINS = 600
 _LISTED = 500
+_SAMPLES = 40_000
 _LINES = 65_536
 
 
@@ -39,39 +41,60 @@ class Target:
         self.is_lost = not observed[-1]
         self.points = _lowest(np.concatenate([self.points, np.column_stack([times, confidence])]))
 
-    def values(self, start: float, end: float) -> Json:
-        lost = np.minimum(np.reshape(self.lost, (-1, 2)), end)
-        lengths = lost[:, 1] - lost[:, 0]
+    def values(self, start: float, end: float, gaps: list[list[float]]) -> Json:
+        """The time without a picture counts as lost."""
+        lost: list[list[float]] = []
+        for first, last in sorted([*self.lost, *(gap for gap in gaps if gap[1] > self.points[0, 0])]):
+            if lost and first <= lost[-1][1]:
+                lost[-1][1] = max(lost[-1][1], min(last, end))
+            else:
+                lost.append([first, min(last, end)])
+        lengths = np.array([last - first for first, last in lost])
         return {
             "mean": self.confidence_sum / self.frames,
             "curve": " ".join(f"{time - start:.3f},{1 - value:.3f}" for time, value in self.points.tolist()),
-            "lost": lost[np.sort(np.argsort(-lengths)[:_LISTED])].tolist(),
+            "lost": [lost[index] for index in np.sort(np.argsort(-lengths)[:_LISTED])],
             "lost_count": len(lost),
             "lost_seconds": lengths.sum(),
             "held": max(0, 1 - lengths.sum() / max(end - self.points[0, 0], 1e-9)),
-            "ends_lost": self.is_lost,
+            "first": self.points[0, 0],
         }
 
 
 def follow_page(run: Run[FollowResult]) -> Page:
-    targets: dict[int, Target] = defaultdict(Target)
-    for rows in _rows(run.track_files()):
-        for track in np.unique(rows[0]):
-            targets[int(track)].add(*rows[1:, rows[0] == track])
-    own, end = videos(run), run.result.duration
+    result, followed, samples = run.result, defaultdict[int, Target](Target), []
+    own, end, stride = videos(run), result.duration, 1 + result.frames * result.tracks // _SAMPLES
+    for frames, ids, times, scores, observed, *box in _rows(run.track_files()):
+        for track in np.unique(ids):
+            followed[int(track)].add(times[ids == track], scores[ids == track], observed[ids == track])
+        corners = np.column_stack([ids - 1, times, box[0], box[1], box[0] + box[2], box[1] + box[3]])
+        samples.append(corners[((frames - 1) % stride == 0) & (not own)])
     start = own[0]["start"] if own else min(run.info.settings["start"], end)
-    size = run.result.width, run.result.height
+    targets = {track: target.values(start, end, result.gaps or []) for track, target in followed.items()}
+    kind = run.info.settings.get("target") or "target"
+    subjects = [
+        {
+            "id": track,
+            "kind": kind,
+            "colour": Colours().of(track),
+            "visits": [[each["first"], end]],
+            "lost": each["lost"],
+        }
+        for track, each in targets.items()
+    ]
+    player = {"videos": own or source_video(run), "size": (result.width, result.height), "start": start, "end": end}
     values = {
-        "player": {"videos": own or source_video(run), "size": size, "start": start, "end": end},
-        "half_frame": 0.5 / run.result.fps,
-        "targets": {track: target.values(start, end) for track, target in targets.items()},
+        "player": player | {"annotated": bool(own), "draws": not own},
+        "half_frame": 0.5 / result.fps,
+        "targets": targets,
+        "data": {"subjects": subjects, "boxes": packed_boxes(np.vstack([np.empty((0, 6)), *samples]))},
     }
-    return Page(Path(__file__).parent / "templates/follow.html", values)
+    return Page(Path(__file__).parent / "templates/follow.html", values, ("player.js", "stage.js"))
 
 
 def _rows(files: list[Path]) -> Iterator[Array]:
-    """The ids, times, scores and `observed` of all the run's tables, a piece at a time."""
-    columns = [COLUMNS.index(name) for name in ("id", "time", "score", "observed")]
+    """The columns that the page needs of all the run's tables, a piece at a time."""
+    columns = [COLUMNS.index(name) for name in ("frame", "id", "time", "score", "observed", *COLUMNS[5:9])]
     for path in files:
         with path.open(encoding="utf-8") as file:
             file.readline()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from keepsight.records import Record
+from keepsight.records import Record, optional
 from keepsight.runs.run import BoxesResult
 
 
@@ -19,3 +19,5 @@ class FollowedTarget(Record):
 @dataclass(frozen=True)
 class FollowResult(BoxesResult):
     targets: list[FollowedTarget]
+    gaps: list[list[float]] | None = optional()
+    """The stretches, from and to in seconds, of which no frame came. Nothing is known of the targets in them."""

@@ -1,6 +1,7 @@
 """One way to take frames from a file, a camera or a stream, and to show and announce results as they come."""
 
 import logging
+import math
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -14,11 +15,14 @@ from keepsight.errors import InputError
 from keepsight.runs.job import Draft
 from keepsight.runs.options import WatchOptions
 from keepsight.runs.run import Delays
-from keepsight.types import Image
+from keepsight.types import VISIT_GAP, Image
 from keepsight.video.frame import Frame
 from keepsight.video.live import LiveReader
 from keepsight.video.reader import VideoReader
 from keepsight.video.sources import Source
+
+_LOST_FRAMES = 5
+"""With fewer missing than this, or for less than a visit's gap, frames are only uneven."""
 
 log = logging.getLogger("keepsight")
 
@@ -46,11 +50,15 @@ class Feed:
             self._open.enter_context(LiveReader(source.address, self._over)) if source.address else source.reader(start)
         )
         self.fps, self.size, self.length = self.reader.fps, self.reader.size, self.reader.length
+        self.gaps: list[list[float]] = []
+        """The stretches, from and to in seconds, of which no frame came."""
+        self._zero = -math.inf
+        """When a watched recording's time 0 was shown."""
         self.view = None
         if self.watch.show:
             from keepsight.runs.view import LiveView
 
-            self.view = self._open.enter_context(LiveView(draws))
+            self.view = self._open.enter_context(LiveView(draws, lambda: not getattr(self.reader, "connected", True)))
             log.info("Live view: %s", self.view.url)
 
     def __enter__(self) -> Self:
@@ -65,15 +73,37 @@ class Feed:
 
     def __iter__(self) -> Iterator[Frame]:
         self._began = time.monotonic()
+        last = None
         for frame in self.reader:
+            if last is not None and frame.time - last > max(VISIT_GAP, _LOST_FRAMES / self.fps):
+                self.gaps.append([last + 1 / self.fps, frame.time])
+                self._zero = -math.inf
+            last = frame.time
             yield frame
             if self.live:  # the caller is done with the frame
                 self._delays.append(time.monotonic() - frame.arrived)
+        if last is not None:  # the stream may have been down at the end
+            self.gaps += [
+                [last + 1 / self.fps, end] for _, end in getattr(self.reader, "gaps", ())[-1:] if end > last + VISIT_GAP
+            ]
 
     def show(self, picture: Image | av.VideoFrame) -> None:
         """Put a drawn picture in the live view. Check `view` first, to save drawing it."""
         if self.view:
             self.view.show(picture)
+
+    def say(self, text: str) -> None:
+        """Put a text under the live view's picture."""
+        if self.view:
+            self.view.text = text
+
+    def play(self, frame: Frame) -> None:
+        """Keep a recording that is being watched to its own speed, and hold it while the user drags."""
+        if self.live or self.view is None:
+            return
+        self._zero = max(self._zero, time.monotonic() - frame.time)  # time that was lost is not made up for
+        while (self.view.held or time.monotonic() < self._zero + frame.time) and not self._over():
+            time.sleep(0.005)
 
     def drawn_box(self, frame: Frame) -> tuple[float, ...] | None:
         """A box that the user has drawn in the live view since the last call: x y width height in the frame."""

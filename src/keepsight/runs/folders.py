@@ -1,15 +1,18 @@
 """Which folder a source's run has."""
 
+import hashlib
 import itertools
+import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from keepsight.errors import KeepsightError
 from keepsight.files import fingerprint, visible
+from keepsight.runs.locks import locked
 from keepsight.runs.run import read_run
 from keepsight.video.sources import Source
 
@@ -17,7 +20,7 @@ _NAME_BYTES = 200
 """File systems allow 255, and a run's scratch folder adds to its name."""
 
 
-def run_folders(sources: Sequence[Source], out: Path, suffix: str = "") -> list[Path]:
+def run_folders(sources: Sequence[Source], out: Path, suffix: str = "", busy: Collection[Path] = ()) -> list[Path]:
     """A folder in `out` for each source: NAME, or NAME-2 and so on where that belongs to another input.
 
     A source keeps the folder of its earlier run, whatever else is in the batch, and also after it has moved.
@@ -25,6 +28,7 @@ def run_folders(sources: Sequence[Source], out: Path, suffix: str = "") -> list[
     names = [source.name.encode(errors="replace")[:_NAME_BYTES].decode(errors="ignore") for source in sources]
     names = [(name.strip(". ") or "run") + suffix for name in names]
     earlier = _EarlierRuns(out, set(map(_spelling, names)))
+    earlier.taken |= {_spelling(folder.name) for folder in busy}
     folders = [earlier.claim(name, source) for name, source in zip(names, sources, strict=True)]
     counters: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
 
@@ -34,7 +38,26 @@ def run_folders(sources: Sequence[Source], out: Path, suffix: str = "") -> list[
         earlier.taken.add(_spelling(free))
         return out / free
 
-    return [folder or fresh(name) for folder, name in zip(folders, names, strict=True)]
+    return [
+        folder if folder and folder not in busy else fresh(name) for folder, name in zip(folders, names, strict=True)
+    ]
+
+
+@contextmanager
+def claimed(folder: Path, source: Source, suffix: str) -> Iterator[Path]:
+    """Hold the source's folder: the planned one, or another if a command has taken that for its own source since.
+
+    A command that works on this very source is waited for.
+    """
+    out, busy = folder.parent, list[Path]()
+    with locked(out / hashlib.sha256(os.fsencode(f"{_paths(source)}{suffix}")).hexdigest()[:16]):
+        while True:
+            with locked(folder, wait=_holds(folder, source) is True) as is_held:
+                if is_held and _holds(folder, source) is not False:
+                    yield folder
+                    return
+            busy.append(folder)
+            (folder,) = run_folders([source], out, suffix, busy)
 
 
 class _EarlierRuns:
@@ -59,7 +82,7 @@ class _EarlierRuns:
     def claim(self, name: str, source: Source) -> Path | None:
         """The folder of the source's earlier run, unless another source has claimed it."""
         name = _spelling(name)
-        paths = [path.resolve() for path in (source.pixels, source.path, source.detections) if path]
+        paths = _paths(source)
         folder = next(filter(None, (self._by_path.get((name, path)) for path in paths)), None)
         if folder is None and paths and self._moved[name]:
             with suppress(OSError):
@@ -68,6 +91,20 @@ class _EarlierRuns:
             return None
         self._claimed.add(folder)
         return folder
+
+
+def _holds(folder: Path, source: Source) -> bool | None:
+    """Whether the run in a folder is of this source, where it is or before it moved. None if there is no run."""
+    try:
+        tracked = read_run(folder).info.inputs["source"]
+    except (KeepsightError, OSError, KeyError):
+        return None
+    paths, path = _paths(source), Path(tracked.path)
+    return path in paths or (not path.exists() and paths[0].exists() and tracked.fingerprint == fingerprint(paths[0]))
+
+
+def _paths(source: Source) -> list[Path]:
+    return [path.resolve() for path in (source.pixels, source.path, source.detections) if path]
 
 
 def _spelling(name: str) -> str:

@@ -16,6 +16,9 @@ class Interrupted(KeyboardInterrupt):
         super().__init__(f"interrupted: what was done is in {run.folder}")
         self.run = run
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Interrupted, (self.run,)
+
 
 class Interruption:
     """Notes Ctrl-C and SIGTERM while `deferred`. A second one before the first is dealt with stops at once."""

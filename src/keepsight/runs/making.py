@@ -1,11 +1,10 @@
 """Making a run folder: skipping what is done, never losing what is there, and keeping what Ctrl-C interrupts."""
 
-import glob
+import itertools
 import json
+import logging
 import shutil
-import tempfile
-import time
-import weakref
+from contextlib import suppress
 from dataclasses import fields, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,46 +14,84 @@ import keepsight
 from keepsight.errors import InputError
 from keepsight.files import fingerprint
 from keepsight.records import Json, Record, to_json
+from keepsight.runs.folders import claimed
 from keepsight.runs.interrupt import Interrupted
 from keepsight.runs.job import Draft, Job
-from keepsight.runs.run import FORMAT_VERSION, Input, ResultT, Run, RunInfo, read_run, write_run
+from keepsight.runs.manifest import carry_over, digests_of, manifest, restore
+from keepsight.runs.options import WatchOptions
+from keepsight.runs.run import FORMAT_VERSION, Input, ResultT, Run, RunInfo, read_run, temporary_run, write_run
+
+log = logging.getLogger("keepsight")
 
 
 def make_run(job: Job[Any, ResultT], folder: Path | None) -> Run[ResultT]:
-    """Have the job write its run, unless the same run is in `folder` already.
-
-    The run is made beside `folder` and moved there when whole, except that a live one is written in place, in a new
-    folder named after the time. With no `folder`, it is kept in a temporary one while the returned object lives.
-    """
-    info, live = _new_info(job), job.source.live
-    if temporary := folder is None:
-        folder = Path(tempfile.mkdtemp(prefix="keepsight-")) / "run"
-    assert folder is not None
-    if folder.parent.is_file():
+    """Have the job write its run in `folder`, or with none in a temporary one that goes with the returned object."""
+    info = _new_info(job)
+    if folder is None:
+        run = temporary_run(lambda place: _worked(job, info, place, place, kept=False))
+    elif folder.parent.is_file():
         raise InputError(f"{folder.parent} is a file: give --out a folder")
-    if live:
-        folder = folder.with_name(f"{folder.name}-{datetime.now():%Y%m%d-%H%M%S}")
-    elif (earlier := _earlier_run(folder, info, job)) is not None:
-        return earlier
-    place = folder if live else folder.with_name(f".{folder.name}.{time.time_ns():016x}.partial")
-    place.mkdir(parents=True)
-    try:
-        write_run(place, info)
-        info = _finished(job, Draft(place, job.options.progress, kept=not temporary), info, folder)
-        if not live:
-            folder = _publish(place, folder, info)
-            for killed in folder.parent.glob(f".{glob.escape(folder.name)}.{'[0-9a-f]' * 16}.partial"):
-                shutil.rmtree(killed, ignore_errors=True)
-    except BaseException:
-        if temporary or not live or len(list(place.iterdir())) <= 1:
-            shutil.rmtree(folder.parent if temporary else place, ignore_errors=True)
-        raise
-    run = Run[ResultT](folder, info)
-    if temporary:
-        weakref.finalize(run, shutil.rmtree, folder.parent, ignore_errors=True)
-    if info.status == "interrupted":
+    elif job.source.live:
+        run = _live_run(job, info, folder)
+    else:
+        with claimed(folder, job.source, job.suffix) as own:
+            run = _stored_run(job, info, own)
+    if run.info.status == "interrupted":
         raise Interrupted(run)
     return run
+
+
+def _live_run(job: Job[Any, ResultT], info: RunInfo, folder: Path) -> Run[ResultT]:
+    """It is written in place, so that what came before a crash is there to read."""
+    place = _new_folder(folder)
+    try:
+        return Run(place, _worked(job, info, place, place))
+    except BaseException:
+        if len(list(place.iterdir())) <= 1:
+            shutil.rmtree(place, ignore_errors=True)
+        raise
+
+
+def _stored_run(job: Job[Any, ResultT], info: RunInfo, folder: Path) -> Run[ResultT]:
+    """It is made beside its folder and moved there when whole, unless the same run is there already."""
+    place, old = (folder.with_name(f".{folder.name}.{ending}") for ending in ("partial", "old"))
+    shutil.rmtree(place, ignore_errors=True)
+    if old.exists():  # a command was killed while it replaced this run
+        carry_over(old, folder) if folder.exists() else old.rename(folder)
+    earlier = _earlier_run(folder, info, job)
+    done = earlier if earlier and earlier.status == "finished" and not job.options.overwrite else None
+    if done and all((folder / name).exists() for name in done.files or ()):
+        if isinstance(job.options, WatchOptions) and job.options.watched:
+            log.warning("%s is done already, so there is nothing to watch: add --overwrite to make it again", folder)
+        return Run(folder, _relocated(folder, done, info), skipped=True)
+    place.mkdir(parents=True)
+    try:
+        info = _worked(job, info, place, folder)
+        if info.status != "finished" and earlier and earlier.status == "finished":
+            aside = _new_folder(folder.with_name(f"{folder.name}-interrupted"))
+            aside.rmdir()
+            return Run(place.rename(aside), info)
+        if done:
+            write_run(folder, info := restore(folder, _relocated(folder, done, info), place, info))
+            return Run(folder, info)
+        if folder.exists():
+            folder.rename(old)
+        place.rename(folder)
+        if old.exists():
+            carry_over(old, folder)
+        return Run(folder, info)
+    finally:
+        shutil.rmtree(place, ignore_errors=True)
+
+
+def _new_folder(folder: Path) -> Path:
+    """Make a folder named after `folder` and the time, which no other command has."""
+    stamped = f"{folder.name}-{datetime.now():%Y%m%d-%H%M%S}"
+    for number in itertools.count(1):
+        with suppress(FileExistsError):
+            (place := folder.with_name(stamped + f"-{number}" * (number > 1))).mkdir(parents=True)
+            break
+    return place
 
 
 def _new_info(job: Job[Any, Any]) -> RunInfo:
@@ -77,23 +114,20 @@ def _new_info(job: Job[Any, Any]) -> RunInfo:
     )
 
 
-def _earlier_run(folder: Path, info: RunInfo, job: Job[Any, ResultT]) -> Run[ResultT] | None:
-    """The finished run that makes this one needless, if any. Raises if `folder` holds something to keep."""
+def _earlier_run(folder: Path, info: RunInfo, job: Job[Any, Any]) -> RunInfo | None:
+    """The run in `folder`, if any. Raises if that holds something which may not be replaced."""
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return None
     if not (folder / "run.json").exists():
         raise InputError(f"{folder} exists and is not a run, so it is left alone: choose another --out")
     earlier = read_run(folder).info
-    if job.options.overwrite:
-        return None
     defaults = json.loads(to_json({each.name: each.default for each in fields(job.options)}))
-    if differences := _differences(earlier, info, defaults):
+    if not job.options.overwrite and (differences := _differences(earlier, info, defaults)):
         raise InputError(
             f"{folder} holds a run with another {', '.join(differences)}: add --overwrite to replace it, "
             "or choose another --out"
         )
-    whole = all((folder / name).exists() for name in earlier.files or ())
-    return Run(folder, earlier, skipped=True) if earlier.status == "finished" and whole else None
+    return earlier
 
 
 def _differences(old: RunInfo, new: RunInfo, defaults: Json) -> list[str]:
@@ -107,8 +141,25 @@ def _differences(old: RunInfo, new: RunInfo, defaults: Json) -> list[str]:
     return [key.replace("_", " ") for key in {**before, **now} if before.get(key) != now.get(key)]
 
 
-def _finished(job: Job[Any, Any], draft: Draft, info: RunInfo, folder: Path) -> RunInfo:
-    """Do the work, and complete the draft with its page and its run.json."""
+def _relocated(folder: Path, done: RunInfo, now: RunInfo) -> RunInfo:
+    """A finished run, with the paths that its inputs and its folder have now in its run.json and its page."""
+    moved = replace(done, inputs=now.inputs, name=folder.name, folder=str(folder.resolve()))
+    if moved.inputs == done.inputs and moved.folder == done.folder:
+        return done
+    from keepsight.runs.pages import relink_report
+
+    digests, page = manifest(folder, done), [folder / "report.html"]
+    if digests_of(folder, page).items() & digests.items():
+        relink_report(page[0], done, moved)
+        digests |= digests_of(folder, page)
+    write_run(folder, moved := replace(moved, digests=digests))
+    return moved
+
+
+def _worked(job: Job[Any, Any], info: RunInfo, place: Path, folder: Path, kept: bool = True) -> RunInfo:
+    """Do the work in `place`, and complete the run with its page and its run.json. It will lie in `folder`."""
+    write_run(place, info)
+    draft = Draft(place, job.options.progress, kept)
     with draft.stage("total"):
         result = job.work(draft)
     info = replace(
@@ -122,28 +173,10 @@ def _finished(job: Job[Any, Any], draft: Draft, info: RunInfo, folder: Path) -> 
         name=folder.name,
         folder=str(folder.resolve()),
     )
-    if draft.kept and (page := job.page(run := Run[Any](draft.folder, info))):
+    if kept and (page := job.page(run := Run[Any](place, info))):
         from keepsight.runs.pages import write_report
 
         write_report(run, page)
-    info = replace(info, files=sorted(path.name for path in draft.folder.iterdir()))
-    write_run(draft.folder, info)
+    files = sorted(path.name for path in place.iterdir())
+    write_run(place, info := replace(info, files=files, digests=digests_of(place, place.rglob("*"))))
     return info
-
-
-def _publish(place: Path, folder: Path, info: RunInfo) -> Path:
-    """Move a whole run to its folder. Files that the user added to an earlier run there move into the new one."""
-    earlier = read_run(folder).info if (folder / "run.json").exists() else None
-    if earlier and earlier.status == "finished" and info.status != "finished":
-        return place.rename(folder.with_name(f"{folder.name}-interrupted-{datetime.now():%Y%m%d-%H%M%S}"))
-    if earlier is None:
-        if folder.exists():
-            folder.rmdir()
-        return place.rename(folder)
-    old = folder.rename(place.with_suffix(".old"))
-    place.rename(folder)
-    for path in old.iterdir():
-        if path.name not in (earlier.files or ["run.json"]):
-            path.rename(folder / (f"earlier-{path.name}" if (folder / path.name).exists() else path.name))
-    shutil.rmtree(old)
-    return folder

@@ -1,6 +1,6 @@
 """Writing a run's rows as tracks.csv, mot.txt and video.mp4."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
@@ -30,16 +30,14 @@ class Outputs:
     def __init__(
         self,
         folder: Path,
-        classes: Sequence[str],
-        names: Sequence[str] = (),
+        annotator: Annotator,
         *,
         fps: float | None = None,
         sound: Path | None = None,
         live: bool = False,
     ) -> None:
-        self.folder, self.classes, self.names = folder, classes, names
+        self.folder, self.annotator = folder, annotator
         self.fps, self.sound, self.live = fps, sound, live
-        self.annotator = Annotator(classes, names)
         self._buffer = bytearray()
         self._part = 0
         self._video: VideoWriter | None = None
@@ -88,7 +86,8 @@ class Outputs:
 
     def _flush(self) -> None:
         rows, self._buffer = np.frombuffer(self._buffer, ROW), bytearray()
-        for file, text in ((self._csv, csv_lines(rows, self.classes, self.names)), (self._mot, mot_lines(rows))):
+        table = csv_lines(rows, self.annotator.classes, self.annotator.names)
+        for file, text in ((self._csv, table), (self._mot, mot_lines(rows))):
             file.write(text)
             file.flush()
 

@@ -1,12 +1,19 @@
 """report.html, and what the pages of all kinds of run share."""
 
+import base64
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from markupsafe import escape
+
+from keepsight.files import atomic_path
 from keepsight.records import Json
 from keepsight.runs.html import link, write_page
 from keepsight.runs.job import Page
-from keepsight.runs.run import BoxesResult, Run
+from keepsight.runs.run import BoxesResult, Run, RunInfo
+from keepsight.types import Array
 
 _PLAYABLE = (".mp4", ".m4v", ".mov", ".webm", ".mkv")
 
@@ -16,6 +23,22 @@ def write_report(run: Run[Any], page: Page) -> None:
     files = sorted(path.name for path in run.folder.iterdir() if not path.name.startswith("."))
     shared = {"info": run.info, "result": run.result, "files": files}
     write_page(run.folder / "report.html", page.template, page.scripts, **shared, **page.values)
+
+
+def relink_report(page: Path, old: RunInfo, new: RunInfo) -> None:
+    """Point a page at the paths that its run's inputs and folder have now."""
+
+    def mentions(info: RunInfo) -> Iterator[str]:
+        folder = Path(info.folder or "")
+        for role in sorted(info.inputs):
+            yield f">{escape(info.inputs[role].path)}<"
+            yield f'"url":"{link(Path(info.inputs[role].path), folder)}"'
+
+    text = page.read_bytes().decode()
+    for before, now in zip(mentions(old), mentions(new), strict=True):
+        text = text.replace(before, now)
+    with atomic_path(page) as scratch:
+        scratch.write_bytes(text.encode(errors="replace"))
 
 
 def videos(run: Run[Any], start: float = 0.0) -> list[Json]:
@@ -31,3 +54,8 @@ def source_video(run: Run[Any]) -> list[Json]:
     if not source.fingerprint or Path(source.path).suffix.lower() not in _PLAYABLE:
         return []
     return [{"url": link(Path(source.path), Path(run.info.folder or run.folder)), "start": 0.0}]
+
+
+def packed_boxes(table: Array) -> str:
+    """Rows of (place among the subjects, time, x1, y1, x2, y2) in order of time, as stage.js takes them."""
+    return base64.b64encode(table[np.argsort(table[:, 0], kind="stable")].astype("<f4").tobytes()).decode()

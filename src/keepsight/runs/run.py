@@ -1,14 +1,19 @@
 """run.json, which says what a run folder holds and how it was made."""
 
+import itertools
 import json
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from keepsight import limits
 from keepsight.errors import InputError
-from keepsight.files import atomic_path, natural_order
+from keepsight.files import atomic_path
 from keepsight.kinds import KINDS
 from keepsight.records import Json, Record, optional, to_json
 
@@ -19,6 +24,8 @@ if TYPE_CHECKING:
     from keepsight.types import Array, Names
 
 FORMAT_VERSION = 1
+
+_temporary: set[Path] = set()
 
 ResultT = TypeVar("ResultT", bound=Record, covariant=True)
 
@@ -64,6 +71,9 @@ class RunInfo(Record):
     name: str | None = optional()
     folder: str | None = optional()
     files: list[str] | None = optional()
+    """What the run wrote."""
+    digests: dict[str, str] | None = optional()
+    """Of those files, and of the summaries and exports made from them, by path within the folder."""
 
 
 @dataclass(frozen=True)
@@ -125,25 +135,67 @@ class Run(Generic[ResultT]):
         """tracks.csv, and the files in which a live run went on."""
         if not (self.folder / "tracks.csv").is_file():
             raise InputError(f"{self.folder} has no tracks.csv: give a folder that `track` or `follow` wrote")
-        return [self.folder / "tracks.csv", *natural_order(self.folder.glob("tracks-[0-9]*.csv"))]
+        later = (self.folder / f"tracks-{number}.csv" for number in itertools.count(2))
+        written = self.info.files  # None while the run goes on
+        own = itertools.takewhile(lambda path: path.is_file() if written is None else path.name in written, later)
+        return [self.folder / "tracks.csv", *own]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A temporary run takes its files along, since its folder goes with this object."""
+        if self.folder not in _temporary:
+            return Run, (self.folder, self.info, self.skipped)
+        files = {path.relative_to(self.folder): path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
+        return temporary_run, (partial(_unpack, files, self.info),)
 
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r}, {self.info.command}, {self.info.status})"
 
 
+def temporary_run(write: Callable[[Path], RunInfo]) -> Run[Any]:
+    """The run that `write` makes in a temporary folder, which is deleted with the returned object."""
+    folder = Path(tempfile.mkdtemp(prefix="keepsight-")) / "run"
+    folder.mkdir()
+    _temporary.add(folder)
+    try:
+        run = Run[Any](folder, write(folder))
+    except BaseException:
+        _delete_temporary(folder)
+        raise
+    weakref.finalize(run, _delete_temporary, folder)
+    return run
+
+
+def keep_temporary(folder: Path) -> None:
+    """Let a temporary run's folder outlive its object, since the caller has been given a file in it."""
+    _temporary.discard(folder)
+
+
+def _delete_temporary(folder: Path) -> None:
+    if folder in _temporary:
+        _temporary.remove(folder)
+        shutil.rmtree(folder.parent, ignore_errors=True)
+
+
+def _unpack(files: dict[Path, bytes], info: RunInfo, folder: Path) -> RunInfo:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(content)
+    return replace(info, folder=str(folder))
+
+
 def read_run(folder: str | Path) -> Run[Any]:
     """Open a run folder."""
-    from pydantic import ValidationError
-
     path = Path(folder) / "run.json"
     if not path.is_file():
         raise InputError(f"{folder} is not a run folder, as it has no run.json: give one such as runs/NAME")
+    from pydantic import ValidationError
+
     if path.stat().st_size > limits.SETTINGS_BYTES:
         raise InputError(f"{path} is above the limit of {limits.SETTINGS_BYTES >> 20} MB: make the run again")
     try:
         stored = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged ({error}): make the run again") from None
+        raise InputError(f"{path} is damaged ({error}): delete the folder, and make the run again") from None
     version = stored.get("format_version") if isinstance(stored, dict) else None
     if not isinstance(version, int):
         raise InputError(f"{path} is not keepsight's: give a folder that one of its commands wrote")
@@ -156,7 +208,9 @@ def read_run(folder: str | Path) -> Run[Any]:
     except ValidationError as error:
         from keepsight.tables.toml_file import first_problem
 
-        raise InputError(f"{path} is damaged ({first_problem(error)}): make the run again") from None
+        raise InputError(
+            f"{path} is damaged ({first_problem(error)}): delete the folder, and make the run again"
+        ) from None
     return Run(Path(folder), info)
 
 

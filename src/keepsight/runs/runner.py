@@ -21,7 +21,10 @@ def run_one(kind: type[Job[OptionsT, ResultT]], options: OptionsT, given: Given 
     """Make one source's run, and raise whatever goes wrong."""
     source = one_source(given)
     if options.cluster is None:
-        return make_run(kind(options, source), *_folders(kind, options, [source]))
+        run = make_run(kind(options, source), *_folders(kind, options, [source]))
+        if options.out is not None:
+            kind.after_batch(Path(options.out), [source], [Outcome(source.label, run)])
+        return run
     (outcome,) = run_batch(kind, options, [source])
     if outcome.run is None:
         raise InputError(outcome.error)

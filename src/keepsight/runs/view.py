@@ -5,8 +5,9 @@ import math
 import queue
 import secrets
 import threading
-from collections.abc import Iterator
-from contextlib import suppress
+import time
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib import resources
 from typing import Any, Self
@@ -28,8 +29,13 @@ _HEADERS = {
 class LiveView:
     """Serves the newest picture at `url`. If `draws`, the user can drag a box on it."""
 
-    def __init__(self, draws: bool = False) -> None:
-        self.draws = draws
+    def __init__(self, draws: bool = False, is_down: Callable[[], bool] = lambda: False) -> None:
+        self.draws, self.is_down = draws, is_down
+        self.text = ""
+        """Shown under the picture, also after the run has ended."""
+        self.held = False
+        """The user is dragging."""
+        self._readers: set[threading.Thread] = set()
         self.boxes: queue.SimpleQueue[tuple[float, ...]] = queue.SimpleQueue()
         """Drawn boxes as x y width height, in shares of the picture's size."""
         self._picture: Image | av.VideoFrame | None = None
@@ -45,6 +51,8 @@ class LiveView:
 
     def __exit__(self, *_: object) -> None:
         self._closed = True
+        for reader in list(self._readers):  # open pages get the last text before the process can end
+            reader.join(1)
         self._server.shutdown()
         self._server.server_close()
 
@@ -53,6 +61,20 @@ class LiveView:
         with self._changed:
             self._picture = picture
             self._changed.notify_all()
+
+    def news(self) -> Generator[bytes, None, None]:
+        """Server-sent events with the stream's state and the text, until the run has ended."""
+        self._readers.add(threading.current_thread())
+        try:
+            while True:
+                closed = self._closed
+                yield f"data: {json.dumps({'down': self.is_down(), 'text': self.text})}\n\n".encode()
+                if closed:
+                    return
+                time.sleep(0.2)
+        finally:
+            self._readers.discard(threading.current_thread())
+            self.held = False  # the page is gone
 
     def jpegs(self) -> Iterator[bytes]:
         shown = None
@@ -81,14 +103,22 @@ class _Handler(BaseHTTPRequestHandler):
                 for jpeg in self.view.jpegs():
                     head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
                     self.wfile.write(head.encode() + jpeg + b"\r\n")
+        elif page == "news":
+            self._start(200, "text/event-stream")
+            with suppress(OSError), closing(self.view.news()) as events:
+                self.wfile.writelines(events)
         else:
             self._start(404)
 
     def do_POST(self) -> None:
-        if self._page() != "box" or not self.view.draws:
+        if (page := self._page()) not in ("box", "hold") or not self.view.draws:
             return self._start(404)
         try:
-            x, y, w, h = map(float, json.loads(self.rfile.read(min(200, abs(int(self.headers["Content-Length"]))))))
+            sent = json.loads(self.rfile.read(min(200, abs(int(self.headers["Content-Length"])))))
+            if page == "hold":
+                self.view.held = sent is True
+                return self._start(204)
+            x, y, w, h = map(float, sent)
         except (ValueError, TypeError):
             return self._start(400)
         if not (math.isfinite(x + y + w + h) and 0 <= x < 1 and 0 <= y < 1 and 0 < w <= 1 and 0 < h <= 1):

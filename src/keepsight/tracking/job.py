@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from keepsight.detection.load import DEFAULT
+from keepsight.detection.load import DEFAULT, MOTION
 from keepsight.errors import InputError
 from keepsight.records import Json
 from keepsight.runs.job import Draft, Job, Outcome, Page
@@ -33,7 +33,8 @@ class TrackJob(Job[TrackOptions, TrackResult]):
 
     def inputs(self) -> Mapping[str, Path | str | None]:
         choice = self.options.detector
-        detector = Path(choice) if isinstance(choice, str | Path) and Path(choice).is_file() else None
+        is_stored = isinstance(choice, str | Path) and choice not in (DEFAULT, MOTION) and Path(choice).exists()
+        detector = Path(str(choice)) if is_stored else None
         return {**super().inputs(), "detections": self.source.detections, "detector": detector}
 
     def settings(self) -> Json:
@@ -87,6 +88,7 @@ class TrackJob(Job[TrackOptions, TrackResult]):
 
     @classmethod
     def after_batch(cls, out: Path, sources: Sequence[Source], outcomes: Sequence[Outcome[Any]]) -> None:
-        failed = {each.label: each.error for each in outcomes if each.error and len(sources) > 1}
-        if (len(sources) > 1 or has_index(out)) and (page := write_index(out, failed)):
-            log.info("%s: who was seen in which video", page)
+        if len(sources) > 1 or has_index(out):
+            names = {source.label: str(source.path.resolve()) if source.path else source.label for source in sources}
+            if page := write_index(out, {names[each.label]: each.error for each in outcomes}):
+                log.info("%s: who was seen in which video", page)

@@ -1,6 +1,5 @@
 """The tracking page: who was seen and when, as columns that its script turns into a timeline."""
 
-import base64
 import os
 import shlex
 import subprocess
@@ -10,13 +9,13 @@ import numpy as np
 
 from keepsight.runs.html import data_url
 from keepsight.runs.job import Page
-from keepsight.runs.pages import source_video, videos
+from keepsight.runs.pages import packed_boxes, source_video, videos
 from keepsight.runs.run import Run
 from keepsight.tracking.result import TrackResult
 from keepsight.tracking.thumbnails import Thumbnails
 from keepsight.tracking.visits import Visits, subject_keys
 from keepsight.types import Array, class_name
-from keepsight.video.draw import PALETTE, colour_index
+from keepsight.video.draw import Colours
 
 MAX_LISTED = 10_000
 """Past this many rows, the timeline keeps the individuals and the tracks that were longest in view."""
@@ -29,13 +28,13 @@ def track_page(run: Run[TrackResult], seen: Visits, thumbnails: Thumbnails, gall
     named = visits["name"][starts[:-1]] >= 0
     listed = np.sort(np.lexsort((-seconds, ~named))[:MAX_LISTED])
     lasts = visits[starts[1:][listed] - 1]
-    keys = subject_keys(lasts)
+    keys, colours = subject_keys(lasts), Colours(seen.names)
     subjects = [
         {
             "id": track,
             "name": (name := seen.names[index] if index >= 0 else ""),
             "kind": class_name(seen.classes, class_id),
-            "colour": PALETTE[colour_index(track, name)],
+            "colour": colours.of(track, name),
             "seconds": round(float(seconds[at]), 2),
             "visits": visits[["start", "end"]][starts[at] : starts[at + 1]].tolist(),
             "picture": data_url(thumbnails.best(key)),
@@ -73,12 +72,10 @@ def track_page(run: Run[TrackResult], seen: Visits, thumbnails: Thumbnails, gall
 
 
 def _boxes(samples: Array, keys: Array) -> str:
-    """Rows of float32 (place in the list, time, x1, y1, x2, y2) by subject and time, in base64."""
     samples = samples[np.isin(subject_keys(samples), keys)]
     order = np.argsort(keys)
     places = order[np.searchsorted(keys[order], subject_keys(samples))]
-    table = np.column_stack([places, samples["time"], samples["box"]])[np.argsort(places, kind="stable")]
-    return base64.b64encode(table.astype("<f4").tobytes()).decode()
+    return packed_boxes(np.column_stack([places, samples["time"], samples["box"]]))
 
 
 def _head_counts(visits: Array) -> tuple[Array, Array]:

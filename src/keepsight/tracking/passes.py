@@ -61,7 +61,7 @@ class Passes:
         self.pipeline, self.options, self.draft = pipeline, options, draft
         classes, names, source = pipeline.classes, pipeline.names, pipeline.source
         fps = pipeline.fps if options.draws else None
-        self.outputs = Outputs(draft.folder, classes, names, fps=fps, sound=source.pixels, live=source.live)
+        self.outputs = Outputs(draft.folder, Annotator(classes, names), fps=fps, sound=source.pixels, live=source.live)
         self.timeline = Timeline(pipeline.fps)
         self.thumbnails = Thumbnails(draft.scratch, named=bool(names))
         self.visits = Visits(classes, names, pipeline.fps, self.thumbnails.assign)

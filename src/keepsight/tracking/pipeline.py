@@ -11,7 +11,7 @@ import numpy as np
 
 from keepsight.detection.classes import ClassFilter
 from keepsight.detection.detector import Detector
-from keepsight.detection.load import DEFAULT, video_detector
+from keepsight.detection.load import DEFAULT, MOTION, video_detector
 from keepsight.detection.stored import StoredDetections
 from keepsight.errors import InputError
 from keepsight.flow import scene_motion
@@ -42,6 +42,9 @@ def configured(source: Source, options: StreamOptions) -> Source:
         raise InputError(f"{source.label} has no video or images to look at: give the video as the source")
     if source.live and (source.detections or options.individuals):
         raise InputError("--detections and --individuals are for files: leave them out for a camera or stream")
+    runs_no_network = source.detections or options.detector == MOTION or callable(options.detector)
+    if options.device != "cpu" and runs_no_network and not options.embedder:
+        raise InputError("--device is for a Hugging Face --detector or --embedder, and there is none: leave it out")
     return replace(source, fps=options.fps or source.fps)
 
 
@@ -56,8 +59,8 @@ class Pipeline:
         with ExitStack() as opened:
             self.feed = opened.enter_context(Feed(source, watch, draft)) if source.pixels or source.live else None
             self.naming = self._naming(watch or WatchOptions(), draft)
-            asked = options.classes or (self.naming.classes if self.naming and not self.stored else None)
             detector = self.stored or self._detector()
+            asked = options.classes or self._gallery_classes(detector)
             # With --individuals a real dog would take the place of one of the N cats, so look-alikes are left out.
             self.filter = ClassFilter(*detector.named(asked), lookalikes=not options.individuals)
             interval = detector.interval if options.detect_every is None or self.stored else options.detect_every
@@ -120,6 +123,10 @@ class Pipeline:
         options, choice = self.options, self.options.detector or DEFAULT
         device = "cpu" if options.embedder and choice == DEFAULT else options.device  # then it is the embedder's
         return video_detector(choice, device, tiles=options.tiles, live=self.source.live)
+
+    def _gallery_classes(self, detector: Detector) -> list[str] | None:
+        classes = self.naming.classes if self.naming and not self.stored else []
+        return classes if detector.has_classes or len(classes) == 1 else None
 
     def _naming(self, watch: WatchOptions, draft: Draft | None) -> "Naming | None":
         source, options = self.source, self.options

@@ -1,9 +1,10 @@
 """Boxes, labels and trails on frames."""
 
-import zlib
+import colorsys
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import pairwise
 
 import av
 import cv2
@@ -20,14 +21,31 @@ Colour = tuple[int, int, int]
 PALETTE = ("#4cc9f0", "#ffb703", "#80ed99", "#ff7096", "#c8a2ff", "#f9f871", "#ff9e64", "#5eead4", "#90b4ff", "#e0aaff")
 """Light colours, so that dark text reads on each."""
 
+_UNNAMED = LOST = "#c4c9d1"
 _TRAIL_SECONDS = 1.5
 _TRAIL_STEP = 0.08
 _INK: Colour = (24, 20, 16)
 
 
-def colour_index(track_id: int, name: str = "") -> int:
-    """A place in PALETTE. An individual keeps one colour across tracks and videos."""
-    return (zlib.crc32(name.encode()) if name else track_id - 1) % len(PALETTE)
+class Colours:
+    """A colour for each individual that no other has, by its place among the names. Tracks take turns with the rest."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self._named = {name: _distinct(place) for place, name in enumerate(sorted(set(names)))}
+        self._rest = PALETTE[len(self._named) :] if len(self._named) < len(PALETTE) - 1 else (_UNNAMED,)
+
+    def of(self, track: int, name: str | None = None) -> str:
+        return self._named[name] if name else self._rest[(track - 1) % len(self._rest)]
+
+
+def _distinct(place: int) -> str:
+    """The palette's colours, and then hues a golden angle apart."""
+    if place < len(PALETTE):
+        return PALETTE[place]
+    return (
+        "#"
+        + bytes(round(255 * part) for part in colorsys.hls_to_rgb(place * 0.382 % 1, 0.6 + place % 3 / 10, 0.8)).hex()
+    )
 
 
 def bgr(colour: str) -> Colour:
@@ -45,8 +63,9 @@ def put_label(
 class Annotator:
     """Draws tracks on successive frames. It paints on the encoder's Y, U and V planes, so no frame is converted."""
 
-    def __init__(self, classes: Sequence[str], names: Sequence[str] = ()) -> None:
-        self.classes, self.names = classes, names
+    def __init__(self, classes: Sequence[str], names: Sequence[str] = (), marks_lost: bool = False) -> None:
+        """With `marks_lost`, a row that was not observed is only a guess: grey, dashed and without a trail."""
+        self.classes, self.names, self.marks_lost, self._colours = classes, names, marks_lost, Colours(names)
         self.size: Size | None = None
         self._trails: dict[int, deque[tuple[float, float, float]]] = {}
 
@@ -57,16 +76,22 @@ class Annotator:
         unit = max(1, round(max(self.size) / 1000))
         boxes = np.clip(rows["box"] * np.tile(np.divide(self.size, frame.size), 2), -30_000, 30_000)
         labels, trails = [], {}
-        for box, (track, class_id, index) in zip(
-            boxes.tolist(), rows[["id", "class_id", "name"]].tolist(), strict=True
+        for box, (track, class_id, index, observed) in zip(
+            boxes.tolist(), rows[["id", "class_id", "name", "observed"]].tolist(), strict=True
         ):
             name = self.names[index] if index >= 0 else ""
-            colour = _yuv(bgr(PALETTE[colour_index(track, name)]))
-            x1, y1, x2, y2 = box
+            label, (x1, y1, x2, y2) = name or f"{class_name(self.classes, class_id)} {track}", box
+            if self.marks_lost and not observed:
+                for start, end in pairwise(np.array([(x1, y1), (x2, y1), (x2, y2), (x1, y2), (x1, y1)])):
+                    for dash in np.linspace(start, end, 8).reshape(4, 2, 2).tolist():
+                        _lines(planes, dash, _yuv(bgr(LOST)), 2 * unit, closed=False)
+                labels.append((f"{label} lost", x1, y1, _yuv(bgr(LOST))))
+                continue
+            colour = _yuv(bgr(self._colours.of(track, name)))
             trails[track] = trail = self._extended(track, frame.time, (x1 + x2) / 2, y2)
             _lines(planes, [*(point[1:] for point in trail), ((x1 + x2) / 2, y2)], colour, 2 * unit, closed=False)
             _lines(planes, [(x1, y1), (x2, y1), (x2, y2), (x1, y2)], colour, 2 * unit, closed=True)
-            labels.append((name or f"{class_name(self.classes, class_id)} {track}", x1, y1, colour))
+            labels.append((label, x1, y1, colour))
         self._trails = trails
         height = 2 * round(min(max(self.size) / 110 + 2, 16) if max(self.size) > 600 else 7)
         for text, x, y, colour in labels:
@@ -93,7 +118,7 @@ def _yuv(colour: Colour) -> tuple[int, int, int]:
     return int(y), int(u), int(v)
 
 
-def _lines(planes: list[Array], points: list[tuple[float, float]], colour: Colour, width: int, closed: bool) -> None:
+def _lines(planes: list[Array], points: Sequence[Sequence[float]], colour: Colour, width: int, closed: bool) -> None:
     half = np.round(np.array(points) / 2).astype(np.int32)  # on the colour planes' grid, so that no fringe shows
     cv2.polylines(planes[0], [half * 2], closed, (colour[0],), width)
     for plane, value in zip(planes[1:], colour[1:], strict=True):

@@ -14,12 +14,18 @@ function clock(seconds, tenths = false) {
   return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}${tenths ? `.${all % 10}` : ""}`;
 }
 
+// The time in an address that ends in #t=63.5, #t=1:03.5 or #t=0:01:03.
+function linkedTime() {
+  const parts = location.hash.replaceAll(/%3a/gi, ":").match(/^#t=((?:\d+:){0,2}\d*\.?\d+)s?$/)?.[1].split(":");
+  return parts?.reduce((seconds, part) => 60 * seconds + Number(part), 0);
+}
+
 class Player {
   constructor(figure) {
     Object.assign(this, JSON.parse(figure.dataset.player));
     this.figure = figure;
     this.video = $("video", figure);
-    this.time = Number(location.hash.match(/^#t=([\d.]+)$/)?.[1] ?? this.start);
+    this.time = linkedTime() ?? this.start;
     this.listeners = [];
     this.part = null;
     this.running = false;
@@ -54,7 +60,7 @@ class Player {
   }
 
   seek(time) {
-    this.tell(Math.min(this.end, Math.max(this.start, time)));
+    this.tell(Math.min(this.end || Infinity, Math.max(this.start, time)));
     const part = this.videos.findLast(each => each.start <= this.time) ?? this.videos[0];
     if (part && part !== this.part) [this.part, this.video.src] = [part, part.url];
     else if (part && this.video.readyState) this.video.currentTime = this.time - part.start;
@@ -124,6 +130,7 @@ if (player) {
   $$(".strip").forEach(addScrubber);
   const playheads = $$(".playhead");
   player.watch(time => playheads.forEach(line => line.style.left = `${100 * player.share(time)}%`));
+  addEventListener("hashchange", () => player.seek(linkedTime() ?? player.time));
   document.addEventListener("click", event => {
     const time = event.target.closest("[data-seek]")?.dataset.seek;
     if (time) player.seek(Number(time));

@@ -36,13 +36,17 @@ function drawPath(pen, subject, width) {
 }
 
 function drawBox(pen, subject, [x1, y1, x2, y2], pixel, labelled) {
-  Object.assign(pen, { strokeStyle: subject.colour, fillStyle: subject.colour, font: `${11 * pixel}px system-ui` });
+  const lost = subject.lost?.some(([start, end]) => start <= player.time && player.time < end);
+  const [colour, label] = lost ? ["#c4c9d1", `${subject.label} lost`] : [subject.colour, subject.label];
+  Object.assign(pen, { strokeStyle: colour, fillStyle: colour, font: `${11 * pixel}px system-ui` });
   pen.lineWidth = (subject === selected ? 3 : 1.5) * pixel;
+  pen.setLineDash(lost ? [5 * pixel, 4 * pixel] : []);
   pen.strokeRect(x1, y1, x2 - x1, y2 - y1);
+  pen.setLineDash([]);
   if (!labelled) return;
   const top = Math.max(0, y1 - 15 * pixel);
-  pen.fillRect(x1 - pixel, top, pen.measureText(subject.label).width + 7 * pixel, 15 * pixel);
-  Object.assign(pen, { fillStyle: "#101418" }).fillText(subject.label, x1 + 2 * pixel, top + 11 * pixel);
+  pen.fillRect(x1 - pixel, top, pen.measureText(label).width + 7 * pixel, 15 * pixel);
+  Object.assign(pen, { fillStyle: "#101418" }).fillText(label, x1 + 2 * pixel, top + 11 * pixel);
 }
 
 class Stage {
