@@ -11,7 +11,7 @@ from keepsight.analysis.regions import Regions
 from keepsight.errors import InputError
 from keepsight.runs.plots import INK, plot
 from keepsight.types import Array, Image
-from keepsight.video.draw import PALETTE, colour_index
+from keepsight.video.draw import Colours
 from keepsight.video.frame import fit
 
 _MOST_LABELS = 40
@@ -26,7 +26,8 @@ def plot_paths(
     size, background = recorded.size, _first_frame(recorded)
     corners = np.vstack([(0, 0), *([size] if size else drawn)])
     (left, top), (right, bottom) = np.min(corners, axis=0), np.max(corners, axis=0) * (1 if size else 1.03)
-    colours = [PALETTE[colour_index(track, name or "")] for track, name, _ in routes]
+    palette = Colours(name for _, name, _ in routes if name)
+    colours = [palette.of(track, name) for track, name, _ in routes]
     step = 1 + sum(len(route) for *_, route in routes) // _MOST_POINTS
     with plot(path, size=(10, 0.6 + np.clip(9.4 * (bottom - top) / (right - left), 2, 10))) as (_, (panel,)):
         panel.set_facecolor(INK)

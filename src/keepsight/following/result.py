@@ -1,6 +1,6 @@
 """What a `follow` run says of its targets."""
 
-from keepsight.records import Record
+from keepsight.records import Record, optional
 from keepsight.runs.run import BoxesResult
 
 
@@ -15,3 +15,5 @@ class FollowedTarget(Record):
 
 class FollowResult(BoxesResult):
     targets: list[FollowedTarget]
+    gaps: list[list[float]] | None = optional()
+    """The stretches, from and to in seconds, of which no frame came. Nothing is known of the targets in them."""
