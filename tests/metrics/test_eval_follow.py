@@ -85,3 +85,17 @@ def test_a_missing_sequence_needs_partial(cli, folders):
     write(folders[0], {"bird.txt": RIGHT})
     assert "no results for bird" in cli("eval", "follow", *folders).err
     assert "0.750" in cli("eval", "follow", *folders, "--partial").out
+
+
+def test_corners_and_fractions_are_not_taken_for_pixel_sizes(tmp_path):
+    corners = "".join(f"{x},50,{x + 20},80\n" for x in range(100, 130, 3))
+    files = {"truth.txt": "".join(f"{x},50,20,30\n" for x in range(100, 130, 3)), "corners.txt": corners}
+    write(tmp_path, files | {"named.txt": "x1,y1,x2,y2\n" + corners, "fractions.txt": "0.5,0.2,0.1,0.1\n" * 10})
+    assert ks.evaluate_follow(tmp_path / "truth.txt", tmp_path / "named.txt").combined.success == 1
+    for name in ("corners", "fractions"):
+        with pytest.raises(ks.InputError, match=f"(hold|as) {name}"):
+            ks.evaluate_follow(tmp_path / "truth.txt", tmp_path / f"{name}.txt")
+
+
+def test_overwrite_needs_plots(cli, folders):
+    assert "--overwrite is for plots" in cli("eval", "follow", *folders, "--overwrite").err

@@ -1,3 +1,4 @@
+import json
 import runpy
 from pathlib import Path
 
@@ -122,3 +123,65 @@ def test_command_on_folders(tmp_path, cli):
 def test_a_repeated_id_names_the_line(tmp_path):
     with pytest.raises(InputError, match=r"b\.txt, line 7: frame 2 already has id 1, on line 2"):
         evaluate_mot(write(tmp_path / "a.txt", walker()), write(tmp_path / "b.txt", walker() + walker(2, 2)))
+
+
+def run_of(folder, rows, size=(320, 240)):
+    write(folder / "mot.txt", rows)
+    (folder / "run.json").write_text(json.dumps({"result": {"width": size[0], "height": size[1]}}))
+    return folder
+
+
+@pytest.mark.parametrize(("factors", "size"), [((1 / 320, 1 / 240), "1x1"), ((10, 10), (3200, 2400))])
+def test_truth_in_fractions_or_at_another_size(tmp_path, factors, size):
+    rows = [(f, who, *np.multiply((x - 1, y - 1, w, h), factors * 2)) for f, who, x, y, w, h in walker(extra=())]
+    truth, run = write(tmp_path / "a.csv", rows, "frame,track,x,y,w,h\n"), run_of(tmp_path / "run", walker(last=6))
+    if size == "1x1":
+        with pytest.raises(InputError, match="fractions of the image: multiply"):
+            evaluate_mot(truth, write(tmp_path / "b.txt", walker()))
+        assert pytest.approx(100) == evaluate_mot(truth, truth).combined.HOTA
+    else:
+        assert "no result matches" in evaluate_mot(truth, write(tmp_path / "b.txt", walker())).notes[0]
+        with pytest.raises(InputError, match="outside the image of 100 x 40"):
+            evaluate_mot(truth, run_of(tmp_path / "small", walker(), (100, 40)))
+    assert evaluate_mot(truth, run, image_size=size).combined.LocA == pytest.approx(100)
+
+
+@pytest.mark.parametrize("is_run", [True, False])
+@pytest.mark.parametrize("unit", ["pixel", "frame"])
+def test_truth_that_counts_from_0_unseen(tmp_path, unit, is_run):
+    rows, (frames, pixels) = walker(first=3, last=20), (unit == "frame", unit == "pixel")
+    truth = write(
+        tmp_path / "a.txt", [(f - frames, who, x - pixels, y - pixels, *rest) for f, who, x, y, *rest in rows]
+    )
+    results = run_of(tmp_path / "run", rows) if is_run else write(tmp_path / "b.txt", rows)
+    (note,) = evaluate_mot(truth, results).notes
+    assert "HOTA would be 100.0" in note and f"--first-{unit} 0" in note
+    assert evaluate_mot(truth, results, **{f"first_{unit}": 0}).combined.LocA == pytest.approx(100)
+
+
+@pytest.mark.parametrize(("left", "false"), [(520, 0), (590, 0), (679, 0), (681, 6), (790, 0), (900, 6)])
+def test_visdrones_ignored_regions(tmp_path, left, false):
+    """Two regions that share id 0 cover x from 500 to 700, and an "other" lies at 800. The box is 40 wide."""
+    regions = [(0, 500, 0, 100, 99, 0, 0), (0, 600, 0, 100, 99, 0, 0), (5, 800, 0, 50, 99, 0, 11)]
+    hidden = (6, 510, 60, 9, 9, 1, 4)
+    truth = walker(extra=(1, 4, 0, 0)) + [(f, *row, 0, 0) for f in range(1, 7) for row in (*regions, hidden)]
+    results = walker() + [(f, 9, left, 10, 40, 40, 1, 4, -1, -1) for f in range(1, 7)]
+    scores = evaluate_mot(write(tmp_path / "a.txt", truth), write(tmp_path / "b.txt", results)).sequences["a"]
+    assert (scores.protocol, scores.TP, scores.FN, scores.FP) == ("visdrone", 6, 0, false)
+
+
+@pytest.mark.parametrize(("classes", "boxes"), [(0, 6), ([0, 2], 12), (iter("2"), 6), ("0,1,2", 18)])
+def test_classes_as_numbers(tmp_path, classes, boxes):
+    rows = [row for kind in range(3) for row in walker(extra=(1, kind, 1), who=kind, top=50 * kind)]
+    figures = evaluate_mot(write(tmp_path / "a.txt", rows), tmp_path / "a.txt", classes=classes).combined
+    assert (figures.TP, figures.Dets) == (boxes, boxes)
+
+
+def test_classes_act_or_are_refused_where_only_pedestrians_count(tmp_path, cli):
+    truth = write(tmp_path / "a.txt", walker(extra=(1, 1, 1)) + walker(extra=(0, 3, 1), who=2, top=90))
+    results = write(tmp_path / "b.txt", walker(extra=(1, "person")) + walker(extra=(1, "car"), who=2, top=90))
+    for classes in ("car", "3"):
+        refused = cli("eval", "mot", truth, results, "--classes", classes)
+        assert refused.status == 2 and "only class 1 counts" in refused.err
+    assert evaluate_mot(truth, results, classes="person").combined.FP == 0
+    assert evaluate_mot(truth, results, classes="person,cow").notes == ["no box that counts has the class cow"]

@@ -1,5 +1,6 @@
 """Finished tracks to summarise or export: a run, its tracks.csv, or any tracker's result file."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,15 @@ import numpy as np
 
 from keepsight.errors import InputError
 from keepsight.runs.run import BoxesResult, Run, read_run
-from keepsight.tables.box_table import read_box_table
+from keepsight.tables.box_table import BoxReader
+from keepsight.tables.framing import refuse_fractions
+from keepsight.tables.reading import ReadOptions
 from keepsight.tables.tracks import Tracks, read_tracks
 from keepsight.types import ROW, Array, Names
 
 _USUAL_FPS = 30.0
+
+log = logging.getLogger("keepsight")
 
 
 @dataclass(frozen=True)
@@ -36,18 +41,16 @@ class Recorded:
             yield rows[index]
 
 
-def open_recorded(given: str | Path | Run, fps: float | None = None) -> Recorded:
-    """`fps` gives times to a file that has only frame numbers."""
+def open_recorded(given: str | Path | Run, fps: float | None = None, options: ReadOptions | None = None) -> Recorded:
+    """`fps` gives times to a file that has only frame numbers, and `options` say how to read it."""
     if fps is not None and not 0 < fps < np.inf:
         raise InputError(f"--fps is {fps}, but must be above 0")
     path = given.folder if isinstance(given, Run) else Path(given)
     if path.is_file() and not (path.name in ("tracks.csv", "mot.txt") and (path.parent / "run.json").is_file()):
-        tracks = _read_file(path, fps or _USUAL_FPS)
-        return Recorded(
-            path.stem, path.parent, f"{path.stem}-", tracks, _last_frame(tracks), _period(tracks, fps), None, None
-        )
-    if fps is not None:
-        raise InputError(f"{path} is a run, which has its own times: leave out --fps")
+        tracks = _read_file(path, fps, options)
+        frames = _last_frame(tracks)
+        return Recorded(path.stem, path.parent, f"{path.stem}-", tracks, frames, _period(tracks, fps), None, None)
+    _refuse_reading(path, fps, options)
     run = given if isinstance(given, Run) else read_run(path.parent if path.is_file() else path)
     source, size, frames = run.info.inputs.get("source"), None, _last_frame(run.tracks)
     if isinstance(result := run.result, BoxesResult):  # a run that is still going has no result yet
@@ -57,12 +60,23 @@ def open_recorded(given: str | Path | Run, fps: float | None = None) -> Recorded
     return Recorded(name, run.folder, "", run.tracks, frames, period, size, Path(source.path) if source else None)
 
 
-def _read_file(path: Path, fps: float) -> Tracks:
-    found = read_box_table(path, with_ids=True)
+def _refuse_reading(path: Path, fps: float | None, options: ReadOptions | None) -> None:
+    if flags := "--fps" if fps else options and options.reading_flags:
+        raise InputError(f"{path} is from a run, which has its own times and pixels: leave out {flags}")
+
+
+def _read_file(path: Path, fps: float | None, options: ReadOptions | None) -> Tracks:
+    found = next((reader := BoxReader(options, with_ids=True)).blocks(path))
     if found.table.find("name_score") is not None:
+        _refuse_reading(path, fps, options)
         return read_tracks(path)
-    rows = np.zeros(len(found.frames), ROW)
-    rows["frame"] = found.frames + (0 in found.frames)
+    refuse_fractions(path, found.boxes)
+    if found.first_frame is None and not found.origin:
+        reader.assumed.append(f"{path} was taken to count frames from 1; if it counts from 0, add --first-frame 0")
+    for note in reader.assumed:
+        log.info("note: %s", note)
+    rows, fps = np.zeros(len(found.frames), ROW), fps or _USUAL_FPS
+    rows["frame"] = found.frames + (found.first_frame == 0)
     rows["time"], rows["id"], rows["box"] = (rows["frame"] - 1) / fps, found.ids, found.boxes - found.origin
     rows["score"] = 1 if found.scores is None else found.scores
     rows["class_id"] = -1 if found.class_ids is None else found.class_ids

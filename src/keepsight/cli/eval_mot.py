@@ -20,7 +20,7 @@ def run(
     Parameters
     ----------
     truth
-        A ground truth file, a MOTChallenge sequence, or a folder of either.
+        A ground truth file, a MOTChallenge sequence, or a folder of either. The flags for reading speak of it.
     results
         A result file, a run folder, or a folder of either, named as the sequences are.
     switches
@@ -38,7 +38,9 @@ def run(
     protocols = ", ".join(sorted({each.protocol for each in sequences.values()}))
     for names, title in ((_SHARES, f"Shares in % (protocol: {protocols})"), (_COUNTS, "\nCounts")):
         print_table(("sequence", *names), [(name, *(each[key] for key in names)) for name, each in rows], title)
-    if scores.combined.IDSW and switches:
+    if switches and not scores.combined.IDSW:
+        print("\nNo id switched.")
+    elif switches:
         listed = [(name, *switch.values()) for name, each in sequences.items() for switch in each.switches]
         print_table(
             ("sequence", "frame", "true id", "old id", "new id", "cause", "frames missed"), listed, "\nSwitches"

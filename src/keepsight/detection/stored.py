@@ -1,6 +1,6 @@
 """A user's own detections, made ready for the tracker. A file of any length, in any order, takes flat memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -8,9 +8,12 @@ import numpy as np
 
 from keepsight import limits
 from keepsight.detection.detector import Detector, Seen
+from keepsight.detection.in_memory import InMemory
 from keepsight.detection.sorted_rows import SortedRows
 from keepsight.errors import InputError
-from keepsight.tables.box_table import BoxTable, read_box_blocks
+from keepsight.tables.box_table import BoxReader, BoxTable
+from keepsight.tables.framing import Size, frame_scale
+from keepsight.tables.reading import FrameOptions, Reading, ScoreKind
 from keepsight.types import Array
 from keepsight.video.frame import Frame, fit
 
@@ -21,6 +24,8 @@ _LOWEST_RANKED = 0.2
 _SEEN_SIDE = 640
 _RANK_BINS = 1 << 16
 _BLOCK_CHARACTERS = 2 << 20
+_SMALL_PART = 0.67
+"""Boxes that stay within this share of the width and of the height may have been made on smaller images."""
 
 
 class StoredDetections(Detector):
@@ -32,27 +37,68 @@ class StoredDetections(Detector):
     last_frame: int
     """Frames count from 1. An empty file has 0."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(
+        self,
+        given: Path | InMemory,
+        options: FrameOptions | None = None,
+        size: Size | None = None,
+        wanted: Sequence[str] = (),
+    ) -> None:
+        """`size` is that of the video's frames, and `wanted` the classes asked for."""
+        self._given, self._options, self._size = given, (options := options or FrameOptions()), size
+        self._reader = BoxReader(options, wanted, options.image_size or size)
         self._stored, self._scores, labels = SortedRows(7), _ScoreScale(), _Labels()
-        first, last, extent = 1, 0, 0.0
-        for block in read_box_blocks(path, _BLOCK_CHARACTERS):
+        self._first, self._origin, self._scale, self._reach, last = options.first_frame, 0, np.ones(4), np.zeros(2), -1
+        for block in self._reader.blocks(given.table if isinstance(given, InMemory) else given, _BLOCK_CHARACTERS):
+            self._path = path = block.table.path
+            if not len(block.frames):
+                continue
             _check(block)
+            if last < 0:
+                self._origin, self._scale = block.origin, frame_scale(path, block.boxes, options.image_size, size)
+            boxes = (block.boxes - self._origin) * self._scale
             scores = np.full(len(block.frames), _NO_SCORE) if block.scores is None else block.scores
-            self._stored.add(np.column_stack([block.frames, block.boxes - block.origin, scores, labels.codes(block)]))
+            self._stored.add(np.column_stack([block.frames, boxes, scores, labels.codes(block)]))
             self._scores.widen(scores)
-            first, last = min(first, int(block.frames.min())), max(last, int(block.frames.max()))
-            extent = max(extent, np.abs(block.boxes).max())
-        if 0 < extent <= 1.5:
-            raise InputError(f"{path} gives boxes as fractions of the image: multiply them by its width and height")
-        self._shift = 1 - first
-        self.last_frame = last + self._shift
-        self._class_ids, self.classes, self.has_classes = labels.resolve()
+            self._first = 0 if block.first_frame == 0 else self._first
+            self._reach, last = np.maximum(self._reach, boxes[:, 2:].max(axis=0)), max(last, int(block.frames.max()))
+        self._shift = int(self._first == 0)
+        self.last_frame = max(last + self._shift, 0)
+        self._class_ids, self.classes, self.has_classes = labels.resolve("class" in self._reader.columns)
         self._edges = self._stored.edges()
         for edges in pairwise(self._edges):
             rows = self._stored.between(*edges)
             _check_crowding(path, rows[:, _FRAME])
             self._scores.count(rows[:, _SCORE])
         self._held: tuple[int, Array, Array] | None = None
+
+    def named(self, asked: Sequence[str] | None) -> tuple[Sequence[str], Sequence[str] | None]:
+        numbers = [name for name in asked or () if name.isdecimal() and name not in self.classes]
+        if numbers and self.classes:
+            raise InputError(f"{self._path} names its classes: give --classes some of {', '.join(self.classes[:12])}")
+        if asked and not self.has_classes and self.last_frame and list(asked) != ["0"]:
+            if numbers or len(asked) > 1:
+                raise InputError(f"{self._path} gives no classes to choose from: give --classes one name for them all")
+            self._reader.assumed.append(f"{self._path} gives no classes, so every box was called {asked[0]}")
+        return super().named(asked if self.has_classes or not numbers else None)
+
+    def reading(self, frames: int | None, is_benchmark: bool = False) -> Reading:
+        """How the file was read, for a video of so many `frames`. A benchmark's layout leaves less open."""
+        path, assumed, size = self._path, list(self._reader.assumed), self._size
+        if listed := isinstance(self._given, InMemory) and self._given.frames:
+            if frames and listed < frames:
+                assumed.append(f"the detections are for {listed} frames, which were taken to be the first of {frames}")
+        elif self._first is None and self.last_frame not in (0, frames) and not is_benchmark:
+            assumed.append(f"{path} was taken to count frames from 1; if it counts from 0, add --first-frame 0")
+        is_small = size and self.last_frame >= 50 and np.all(self._reach <= np.multiply(size, _SMALL_PART))
+        if is_small and not (self._options.image_size or is_benchmark):
+            reach = " x ".join(f"{side:.0f}" for side in self._reach)
+            assumed.append(f"{path} has no box beyond {reach}; if it was made on smaller images, add --image-size")
+        if self._scores.kind == "ranked":
+            assumed.append(f"{path} has scores on an unknown scale, which were spread by rank")
+        unused = ("id",) if self.has_classes else ("id", "class")
+        columns = {role: column + 1 for role, column in self._reader.columns.items() if role not in unused}
+        return Reading(columns, 1 - self._shift, self._origin, self._scale[:2].tolist(), self._scores.kind, assumed)
 
     def detect_frame(self, frame: Frame) -> Seen:
         return self.at(frame.number), frame.scaled(fit(frame.size, _SEEN_SIDE))
@@ -104,6 +150,12 @@ class _ScoreScale:
         return _LOWEST_RANKED + (1 - _LOWEST_RANKED) * ranks[self._bins(scores)]
 
     @property
+    def kind(self) -> ScoreKind:
+        if self.high < self.low:
+            return "none"
+        return "ranked" if self._full is None else "shares" if self._full == 1 else "percentages"
+
+    @property
     def _full(self) -> int | None:
         """The score of a certain detection, or None on an unknown scale."""
         return None if self.low < 0 else 1 if self.high <= 1.01 else 100 if 20 < self.high <= 100 else None
@@ -119,11 +171,10 @@ class _Labels:
     def __init__(self) -> None:
         self._codes: dict[str, int] = {}
         self._spellings: dict[str, str] = {}
-        self._named = self._world = False
+        self._named = False
 
     def codes(self, block: BoxTable) -> Array:
         self._named |= bool(block.class_names)
-        self._world |= block.has_world_coordinates
         ids = np.full(len(block.frames), -1) if block.class_ids is None else block.class_ids
         distinct = np.unique(ids)
         labels = ["" if i < 0 else block.class_names[i] if block.class_names else str(i) for i in distinct.tolist()]
@@ -132,10 +183,10 @@ class _Labels:
         codes = [self._codes.setdefault(label.casefold(), len(self._codes)) for label in labels]
         return np.array(codes)[distinct.searchsorted(ids)]
 
-    def resolve(self) -> tuple[Array, tuple[str, ...], bool]:
+    def resolve(self, has_column: bool) -> tuple[Array, tuple[str, ...], bool]:
         """The class of each code, the names, and whether there are classes. Rows without one form a class."""
         keys = sorted(key for key in self._codes if key)
-        if self._world or not keys:
+        if not (has_column and keys):
             return np.zeros(len(self._codes)), (), False
         number = {key: index if self._named else int(key) for index, key in enumerate(keys)}
         number[""] = max(number.values()) + 1

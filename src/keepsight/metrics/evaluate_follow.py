@@ -11,6 +11,7 @@ from keepsight.metrics.options import FollowScoreOptions
 from keepsight.metrics.results import FollowEvaluation, FollowScores
 from keepsight.options import keywords
 from keepsight.tables.follow_boxes import has_box, read_boxes
+from keepsight.tables.framing import refuse_fractions
 
 _PLOTS = ("precision.png", "success.png", "precision-attributes.png", "success-attributes.png")
 
@@ -52,6 +53,8 @@ def _score(truth_file: Path, result_file: Path, published: bool) -> Curves:
     truth, boxes = read_boxes(truth_file), read_boxes(result_file)
     if not has_box(truth).any():
         raise InputError(f"{truth_file} has no frame with a target: give boxes as x,y,w,h with a size above 0")
+    for file, own in ((truth_file, truth), (result_file, boxes)):
+        refuse_fractions(file, own[has_box(own)])
     if len(boxes) != len(truth):
         raise InputError(
             f"{result_file} has {len(boxes)} boxes and {truth_file} has {len(truth)}: "

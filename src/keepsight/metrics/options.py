@@ -1,12 +1,12 @@
 """The options of `eval mot` and `eval follow`."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from keepsight.options import Options, Place
+from keepsight.options import Options, Place, refuse
+from keepsight.tables.reading import FrameOptions, Listed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,10 +16,12 @@ class ScoreOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MotOptions(ScoreOptions):
+class MotOptions(FrameOptions, ScoreOptions):
+    """The options for reading a file speak of the truth."""
+
     protocol: str = "auto"
-    """How distractors are handled: auto, mot17, mot20, or plain for not at all."""
-    classes: Annotated[str | Iterable[str | int], Parameter(metavar="NAMES", show_default=False)] = ()
+    """How distractors and ignored regions are handled: auto, mot17, mot20, visdrone, or plain for not at all."""
+    classes: Annotated[Listed, Parameter(metavar="NAMES")] = None
     """Score only these classes, by name or number, such as car,truck."""
 
 
@@ -33,3 +35,7 @@ class FollowScoreOptions(ScoreOptions):
     """A folder for the precision and success plots."""
     overwrite: bool = False
     """Replace earlier plots."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse((self.overwrite and not self.plots, "--overwrite is for plots: add --plots, or leave it out"))

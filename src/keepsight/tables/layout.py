@@ -7,7 +7,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
-SAMPLE_LINES = 100
+HEAD_LINES = 100
 """The layout is judged from this many lines, so titles and the header must lie within them."""
 
 MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"})
@@ -25,6 +25,8 @@ class Layout(NamedTuple):
     """The header's cells as written; empty without a header."""
     start: int
     """Index of the first line that may hold data."""
+    indexed: bool = False
+    """Each row starts with its number, as pandas writes it."""
 
 
 def column_key(title: str) -> str:
@@ -39,7 +41,7 @@ def squash(title: str) -> str:
     return column_key(title).replace("_", "")
 
 
-def split_cells(line: str, separator: str | None) -> list[str]:
+def cells_of(line: str, separator: str | None) -> list[str]:
     """The cells of one row, unquoted and stripped, without the empty ones at its end."""
     if '"' in line:
         cells = next(csv.reader([line.strip(" ")], delimiter=separator or " ", skipinitialspace=True))
@@ -53,7 +55,7 @@ def split_cells(line: str, separator: str | None) -> list[str]:
 
 def find_layout(lines: list[str], known: Collection[str]) -> Layout:
     """Judge a file by its first lines. ``known`` lists column names that give the header away."""
-    sample = lines[:SAMPLE_LINES]
+    sample = lines[:HEAD_LINES]
     names = {squash(name) for name in known}
     if sample and (hint := _SEPARATOR_HINT.fullmatch(sample[0].strip(" "))):
         sample[0] = ""
@@ -63,7 +65,7 @@ def find_layout(lines: list[str], known: Collection[str]) -> Layout:
     rows: list[list[str]] = []
     numeric = None  # the first row of numbers, below which nothing is looked at
     for index, line in enumerate(sample):
-        rows.append(split_cells(line, separator))
+        rows.append(cells_of(line, separator))
         if is_numeric(rows[-1]) and not line.startswith("#"):
             numeric = index
             break
@@ -73,9 +75,14 @@ def find_layout(lines: list[str], known: Collection[str]) -> Layout:
     if any(hits.values()):
         header = max(above, key=hits.__getitem__)
     elif numeric is not None:
+        indexed = rows[numeric][0] in ("", "Unnamed: 0")
+        if len(cells := rows[numeric][indexed:]) > 3 and cells == [*map(str, range(len(cells)))]:
+            # These are pandas' names for columns that have none. Between spaces, its index's empty name is lost.
+            widths = [len(cells_of(line, separator)) for line in sample[numeric + 1 :] if line[:1] != "#"]
+            return Layout(separator, (), numeric + 1, indexed or next(filter(None, widths), 0) > len(cells))
         # Without a known name, a header is a row as wide as the numbers below it; narrower rows are titles.
         wide = [index for index in plain if len(rows[index]) == len(rows[numeric])]
-        if not wide or _has_number(rows[wide[0]]):
+        if not wide or any(map(_NUMBER.fullmatch, rows[wide[0]])):
             return Layout(separator, (), wide[0] if wide else numeric)
         header = wide[0]
     else:
@@ -84,10 +91,11 @@ def find_layout(lines: list[str], known: Collection[str]) -> Layout:
             return Layout(separator, (), table[0] if table else 0)
         header = table[0]
 
-    titles = split_cells(sample[header].lstrip("# "), separator)
+    titles = cells_of(sample[header].lstrip("# "), separator)
     below = [index for index in above if index > header]
-    has_units = numeric and len(below) == 1 and _is_units(rows[below[0]]) and sample[below[0]].count('"') % 2 == 0
-    return Layout(separator, tuple(titles), (below[0] if has_units else header) + 1)
+    if numeric and len(below) == 1 and len(units := rows[below[0]]) > 1 and sample[below[0]].count('"') % 2 == 0:
+        header = header if any(len(cell) > _LONGEST_UNIT or _NUMBER.fullmatch(cell) for cell in units) else below[0]
+    return Layout(separator, tuple(titles), header + 1)
 
 
 def _find_separator(lines: list[str], names: set[str]) -> str | None:
@@ -99,7 +107,7 @@ def _find_separator(lines: list[str], names: set[str]) -> str | None:
     best: str | None = ","
     best_score = (-1, 0)
     for separator in ("\t", ";", ",", "|", None):
-        rows = [split_cells(line, separator) for line in lines if separator is None or separator in line]
+        rows = [cells_of(line, separator) for line in lines if separator is None or separator in line]
         if separator is None and best_score[0] >= 0:
             # Spaces also occur inside text, so they beat a real separator only in rows of nothing but numbers.
             rows = [row for row in rows if all(map(_is_value, row))]
@@ -120,11 +128,3 @@ def is_numeric(row: list[str]) -> bool:
 
 def _is_value(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell)) or cell.lower() in MISSING
-
-
-def _has_number(row: list[str]) -> bool:
-    return any(_NUMBER.fullmatch(cell) for cell in row)
-
-
-def _is_units(row: list[str]) -> bool:
-    return len(row) > 1 and not _has_number(row) and all(len(cell) <= _LONGEST_UNIT for cell in row)

@@ -16,21 +16,13 @@ import numpy as np
 from keepsight import limits
 from keepsight.errors import InputError
 from keepsight.files import atomic_path
-from keepsight.tables.layout import (
-    MISSING,
-    SAMPLE_LINES,
-    Layout,
-    column_key,
-    find_layout,
-    is_numeric,
-    split_cells,
-    squash,
-)
+from keepsight.tables.layout import HEAD_LINES, MISSING, Layout, cells_of, column_key, find_layout, is_numeric, squash
 
 _MAX_INTEGER = 2**53 - 1  # whole numbers pass through float64, which is exact up to here
 _LONGEST_LINE = 1 << 20
 _LINES_PER_CELL = 1000
 _FORMULA = re.compile(r"'*\s*[=+\-@\t\r]")
+_GUARD = re.compile(f"^'(?={_FORMULA.pattern})")
 _WITH_COMMA = re.compile(r"[-+]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
@@ -47,7 +39,6 @@ class Table:
         """Column names as written; empty without a header."""
         self.header = tuple(column_key(title) for title in layout.titles)
         """Column names in lower case, with underscores between words."""
-        self._keys = [squash(title) for title in layout.titles]
         self._text, self._first_line, self._separator = text, first_line, layout.separator
         self.width, self._plain = len(self.header) or width, None
         with suppress(ValueError):  # the fast way, for nothing but numbers in rows of the right width
@@ -71,13 +62,20 @@ class Table:
         """An error that names the file and the line of data row ``row``."""
         return InputError(f"{self.path}, line {self.lines[row]}: {problem}")
 
+    def rename(self, names: Sequence[str]) -> None:
+        """Name the first columns, in place of any header."""
+        if len(names) > self.width:
+            raise InputError(f"{self.path} has {self.width} columns, and --columns names {len(names)}: name fewer")
+        self.titles, self.header = tuple(names), (*map(column_key, names), *[""] * (self.width - len(names)))
+
     def find(self, *names: str) -> int | None:
         """The position of the first of ``names`` that the header has, or None."""
+        keys = [squash(title) for title in self.titles]
         for name in names:
-            if (count := self._keys.count(squash(name))) > 1:
+            if (count := keys.count(squash(name))) > 1:
                 raise InputError(f"{self.path} has {count} columns named '{name}': keep one of them")
             if count:
-                return self._keys.index(squash(name))
+                return keys.index(squash(name))
         return None
 
     def require(self, *names: str) -> int:
@@ -112,12 +110,13 @@ class Table:
         index = self._index(column)
         if self._plain is not None:
             return True
-        cells = [cell for row in range(min(len(self), SAMPLE_LINES)) for cell in self._cells(row)[index : index + 1]]
+        cells = [cell for row in range(min(len(self), HEAD_LINES)) for cell in self._cells(row)[index : index + 1]]
         return not any(cells) or is_numeric(cells)
 
-    def integers(self, column: Column) -> np.ndarray:
-        """One column of whole numbers as int64; ``3.0`` counts as whole."""
-        return self.whole(self.numbers([column])[:, 0], column)
+    def integers(self, column: Column, missing: int | None = None) -> np.ndarray:
+        """One column of whole numbers as int64; ``3.0`` counts as whole. Empty cells give ``missing``, if any."""
+        values = self.numbers([column], missing=missing is not None)[:, 0]
+        return self.whole(values if missing is None else np.nan_to_num(values, nan=missing), column)
 
     def whole(self, values: np.ndarray, column: Column) -> np.ndarray:
         """Check that ``values``, already read from ``column``, are whole numbers, and return them as int64."""
@@ -134,11 +133,11 @@ class Table:
         else:
             rows = (row.split(self._separator, index + 1) for row in self._rows)
         cells = [row[index] if index < len(row) else "" for row in rows]
-        plain = {cell: _plain_text(cell.strip()) for cell in set(cells)}
+        plain = {cell: unicodedata.normalize("NFC", _GUARD.sub("", cell.strip())) for cell in set(cells)}
         return [plain[cell] for cell in cells]
 
     def _cells(self, row: int) -> list[str]:
-        return split_cells(self._rows[row], self._separator)
+        return cells_of(self._rows[row], self._separator)
 
     def _index(self, column: Column) -> int:
         return self.require(column) if isinstance(column, str) else column
@@ -200,25 +199,27 @@ class Table:
 
 def read_table(path: str | Path, known: Collection[str] = (), *, max_bytes: int = limits.TABLE_BYTES) -> Table:
     """Read delimited text. ``known`` lists column names to expect, which tells a header from titles and data."""
-    (table,) = read_blocks(path, known, -1, max_bytes)
-    return table
+    return next(read_blocks(path, known, -1, max_bytes))
 
 
 def read_blocks(
-    path: str | Path, known: Collection[str], characters: int, max_bytes: int = limits.TABLE_BYTES
+    given: str | Path | bytes, known: Collection[str], characters: int, max_bytes: int = limits.TABLE_BYTES
 ) -> Iterator[Table]:
     """As `read_table`, as one or more tables of whole rows with about this many characters each; -1 gives one."""
-    path = Path(path)
+    path = Path("the array" if isinstance(given, bytes) else given)
     try:
-        if path.stat().st_size > max_bytes:
+        if not isinstance(given, bytes) and path.stat().st_size > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes >> 20} MB for this table: split it")
-        with path.open("rb") as data, io.TextIOWrapper(data, json.detect_encoding(data.peek(4))) as file:
-            head = [_checked(file.readline(_LONGEST_LINE), path) for _ in range(SAMPLE_LINES)]
+        data = io.BufferedReader(io.BytesIO(given) if isinstance(given, bytes) else io.FileIO(path))
+        with data, io.TextIOWrapper(data, json.detect_encoding(data.peek(4))) as file:
+            head = [_checked(file.readline(_LONGEST_LINE), path) for _ in range(HEAD_LINES)]
             layout = find_layout([line.removesuffix("\n") for line in head], known)
             blocks = iter(lambda: file.read(characters) + file.readline(_LONGEST_LINE), "")
             line, width = layout.start + 1, 0
             for text in chain(["".join(head[layout.start :]) + next(blocks, "")], blocks):
                 text += _rest_of_quote(file) if '"' in text and text.count('"') % 2 else ""
+                if layout.indexed:
+                    text = re.sub(rf'(?m)^ *"?\d+"?[\t{re.escape(layout.separator or " ")}]', "", text)
                 yield (table := Table(path, _checked(text, path), layout, line, width))
                 line, width = line + text.count("\n"), table.width
     except OSError as error:
@@ -243,10 +244,6 @@ def _checked(text: str, path: Path) -> str:
     if "\0" in text or (len(text) >= _LONGEST_LINE and text.find("\n", -_LONGEST_LINE) < 0):
         raise InputError(f"{path} is not a text file of rows: save it as CSV")
     return text
-
-
-def _plain_text(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell)
 
 
 def safe_text(text: str) -> str:

@@ -1,5 +1,6 @@
 """`track` as a kind of run."""
 
+import hashlib
 import logging
 import uuid
 from collections.abc import Mapping, Sequence
@@ -7,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from keepsight.detection.in_memory import InMemory
 from keepsight.detection.load import DEFAULT
 from keepsight.errors import InputError
 from keepsight.records import Json
@@ -41,6 +43,8 @@ class TrackJob(Job[TrackOptions, TrackResult]):
         # Two functions cannot be compared, so a run made with one is never taken as done already.
         detector = f"function {uuid.uuid4().hex[:8]}" if callable(options.detector) else options.detector or DEFAULT
         settings = super().settings() | {"detector": detector, "fps": self.source.fps, "sort": options.textbook}
+        if isinstance(options.detections, InMemory):
+            settings["detections"] = hashlib.sha256(options.detections.table).hexdigest()
         if options.gallery:
             from keepsight.naming.gallery.embedded import gallery_fingerprint
 
@@ -65,7 +69,11 @@ class TrackJob(Job[TrackOptions, TrackResult]):
         kinds = ", ".join(f"{count} {name}" for name, count in list(result.classes.items())[:6])
         found = f"{result.tracks} track{'s' * (result.tracks != 1)} ({kinds})" if kinds else "nothing found"
         line = f"{found} in {result.frames} frames, at {result.frames / max(seconds, 1e-3):.0f} frames/s"
-        if not kinds and run.info.settings["detector"] == DEFAULT and "detections" not in run.info.inputs:
+        if (
+            not kinds
+            and run.info.settings["detector"] == DEFAULT
+            and not ("detections" in run.info.inputs or result.reading)
+        ):
             return f"{line}; try --detector motion for lab animals, or --tiles for tiny objects"
         if result.naming is None:
             return line
@@ -74,7 +82,7 @@ class TrackJob(Job[TrackOptions, TrackResult]):
 
     @classmethod
     def sources(cls, options: TrackOptions, given: Sequence[Given]) -> list[Source]:
-        found = find_sources(given or ([options.detections] if options.detections else []))
+        found = find_sources(given or ([options.detections] if isinstance(options.detections, str | Path) else []))
         if options.detections and len(found) > 1:
             raise InputError(
                 f"--detections belongs to one source, and there are {len(found)}: track them one at a time"

@@ -1,7 +1,8 @@
 """The options of `track`. Durations are in seconds."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,6 +12,7 @@ from cyclopts import Group, Parameter
 from keepsight.options import PYTHON_ONLY, Options, Place, refuse
 from keepsight.records import Json
 from keepsight.runs.options import Fps, VideoOptions, WatchOptions, check_fps
+from keepsight.tables.reading import FrameOptions, Listed, listed
 
 _DETECTING = Parameter(group=Group("Detecting", sort_key=1))
 _TEXTBOOK = Parameter(group=Group("With --tracker sort", sort_key=2))
@@ -19,13 +21,13 @@ DetectorChoice = str | Literal["detr", "motion"] | Path | Callable[[Any], Any]
 
 
 @dataclass(frozen=True, kw_only=True)
-class DetectOptions(Options):
+class DetectOptions(FrameOptions):
     """Where the boxes come from."""
 
     detector: Annotated[DetectorChoice | None, _DETECTING, Parameter(metavar="NAME", show_choices=False)] = None
     """"motion" for whatever moves before a fixed camera, an ONNX file, a Hugging Face model, or a Python function."""
-    detections: Annotated[Place, _DETECTING] = None
-    """Track the boxes in this file, and run no detector."""
+    detections: Annotated[str | Path | Any, _DETECTING, Parameter(metavar="PATH")] = None
+    """Track the boxes in this file, and run no detector. From Python, also an array or a list of each frame's."""
     tiles: Annotated[bool, _DETECTING] = False
     """Detect on overlapping tiles as well, for tiny objects. Several times slower."""
     detect_every: Annotated[float | None, _DETECTING, Parameter(metavar="SECONDS")] = None
@@ -35,6 +37,10 @@ class DetectOptions(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not isinstance(self.detections, str | os.PathLike | None):
+            from keepsight.detection.in_memory import in_memory
+
+            object.__setattr__(self, "detections", in_memory(self.detections, self))
         refuse(
             (self.detections and (self.detector or self.tiles), "--detections replaces the detector: give only one"),
             (self.tiles and self.detector == "motion", "--tiles is for networks: leave it out with --detector motion"),
@@ -73,7 +79,7 @@ class TrackerOptions(Options):
 class StreamOptions(TrackerOptions, DetectOptions):
     """Everything that decides a source's tracks."""
 
-    classes: Annotated[Sequence[str] | str | None, Parameter(metavar="NAMES")] = None
+    classes: Annotated[Listed, Parameter(metavar="NAMES")] = None
     """What to track, such as person,cat. Default: everything, or the gallery's classes."""
     gallery: Place = None
     """Name the individuals that this gallery knows."""
@@ -88,10 +94,7 @@ class StreamOptions(TrackerOptions, DetectOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.classes is not None:
-            parts = [self.classes] if isinstance(self.classes, str) else map(str, self.classes)
-            names = {name.strip() for part in parts for name in part.split(",")} - {""}
-            object.__setattr__(self, "classes", sorted(names) or None)
+        object.__setattr__(self, "classes", sorted(set(listed(self.classes)) - {""}) or None)
         check_fps(self.fps)
         refuse(
             (self.embedder and not self.gallery, "--embedder is for naming: add --gallery"),

@@ -1,5 +1,6 @@
 """The three passes that make a tracking run: track online, revise with hindsight, and draw."""
 
+import logging
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 _LISTED_CUTS = 10_000
 _LISTED_TRACKS = 20_000
+
+log = logging.getLogger("keepsight")
 
 
 class Timeline:
@@ -147,6 +150,11 @@ class Passes:
         if last > end and not self.draft.interruption.happened:
             fate = "left out" if pipeline.feed else "tracked all the same"
             self.draft.warn(f"{source.name} has {end} frames; detections up to {last} are {fate}")
+        is_benchmark = not self.options.detections and source.detections != source.path
+        length = frames if pipeline.feed else source.length
+        reading = pipeline.stored.reading(length, is_benchmark) if pipeline.stored else None
+        for note in reading.assumed if reading else ():
+            log.info("note: %s", note)
         width, height = pipeline.feed.size if pipeline.feed else source.size or (None, None)
         counts = Counter(class_name(pipeline.classes, index) for index in self._track_classes.values())
         return TrackResult(
@@ -162,6 +170,7 @@ class Passes:
             seen=self.visits.presences(),
             videos=self.outputs.videos,
             naming=self._write_visits(pipeline.naming) if pipeline.naming else None,
+            reading=reading,
         )
 
     def _write_visits(self, naming: "Naming") -> NamingResult:

@@ -11,10 +11,12 @@ import numpy as np
 
 from keepsight.detection.classes import ClassFilter
 from keepsight.detection.detector import Detector
+from keepsight.detection.in_memory import InMemory
 from keepsight.detection.load import DEFAULT, video_detector
 from keepsight.detection.stored import StoredDetections
 from keepsight.errors import InputError
 from keepsight.flow import scene_motion
+from keepsight.options import refuse
 from keepsight.runs.feed import Feed
 from keepsight.runs.job import Draft
 from keepsight.runs.options import WatchOptions
@@ -33,15 +35,25 @@ _TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 def configured(source: Source, options: StreamOptions) -> Source:
     """The source with the detections and frame rate that the options give it."""
     if source.path and source.path.suffix.lower() in _TABLE_SUFFIXES and not source.path.is_dir():
+        is_other = isinstance(given := options.detections, InMemory) or (given and Path(given) != source.path)
+        refuse((is_other, f"{source.label} is a file of detections too: give a video as the source of --detections"))
         source = replace(source, pixels=None, detections=source.path)
+    elif isinstance(options.detections, InMemory):
+        source = replace(source, detections=None)
     elif options.detections:
         source = replace(source, detections=Path(options.detections))
     if options.detector or options.tiles:
         source = replace(source, detections=None)
-    if not (source.pixels or source.live) and (options.gallery or not source.detections):
+    stored = source.detections or options.detections
+    if not (source.pixels or source.live) and (options.gallery or not stored):
         raise InputError(f"{source.label} has no video or images to look at: give the video as the source")
-    if source.live and (source.detections or options.individuals):
+    if source.live and (stored or options.individuals):
         raise InputError("--detections and --individuals are for files: leave them out for a camera or stream")
+    refuse(
+        (stored and options.detect_every, "--detect-every is for a detector: leave it out for stored detections"),
+        (stored and options.device != "cpu" and not options.gallery, "--device is for a model: leave it out here"),
+        (options.reading_flags and not stored, f"{options.reading_flags} is for a file of boxes: add --detections"),
+    )
     return replace(source, fps=options.fps or source.fps)
 
 
@@ -52,15 +64,17 @@ class Pipeline:
         self, source: Source, options: StreamOptions, watch: WatchOptions | None = None, draft: Draft | None = None
     ) -> None:
         self.source, self.options = source, options
-        self.stored = StoredDetections(source.detections) if source.detections else None
         with ExitStack() as opened:
             self.feed = opened.enter_context(Feed(source, watch, draft)) if source.pixels or source.live else None
+            given = options.detections if isinstance(options.detections, InMemory) else source.detections
+            size = self.feed.size if self.feed else source.size
+            self.stored = StoredDetections(given, options, size, options.classes or ()) if given else None
             self.naming = self._naming(watch or WatchOptions(), draft)
             asked = options.classes or (self.naming.classes if self.naming and not self.stored else None)
             detector = self.stored or self._detector()
             # With --individuals a real dog would take the place of one of the N cats, so look-alikes are left out.
             self.filter = ClassFilter(*detector.named(asked), lookalikes=not options.individuals)
-            interval = detector.interval if options.detect_every is None or self.stored else options.detect_every
+            interval = detector.interval if options.detect_every is None else options.detect_every
             prepared = detector.for_video(source, self.filter.tracked)
             self.observer = Observer(prepared, self.filter, interval, embeds=options.tracker == "auto")
             self._opened = opened.pop_all()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from keepsight.records import Record, optional
 from keepsight.runs.run import BoxesResult
+from keepsight.tables.reading import Reading
 
 
 @dataclass(frozen=True)
@@ -51,3 +52,4 @@ class TrackResult(BoxesResult):
     """How many tracks each class has."""
     seen: list[Presence]
     naming: NamingResult | None = optional()
+    reading: Reading | None = optional()
