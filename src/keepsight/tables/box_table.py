@@ -11,7 +11,7 @@ import numpy as np
 from keepsight.boxes import cxcywh_to_xyxy, xywh_to_xyxy
 from keepsight.errors import InputError, unknown_choice
 from keepsight.tables.framing import Size, are_fractions
-from keepsight.tables.layout import squash
+from keepsight.tables.layout import squashed
 from keepsight.tables.reading import ReadOptions
 from keepsight.tables.table import Table, read_blocks
 from keepsight.types import Array
@@ -78,7 +78,7 @@ class BoxReader:
         if not len(table):
             return BoxTable(table, ids, ids, np.empty((0, 4)), options.first_frame, 1, None, None, ())
         if options.columns:
-            if unknown := [name for name in options.columns if squash(name) not in ("", *map(squash, _KNOWN))]:
+            if unknown := [name for name in options.columns if squashed(name) not in ("", *map(squashed, _KNOWN))]:
                 raise unknown_choice("column", unknown[0], ("_", *_KNOWN))
             table.rename(options.columns)
         columns = self.columns = self.columns or (self._named(table) if table.header else self._guessed(table))

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
-HEAD_LINES = 100
+TOP_LINES = 100
 """The layout is judged from this many lines, so titles and the header must lie within them."""
 
 MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none"})
@@ -36,7 +36,7 @@ def column_key(title: str) -> str:
 
 
 @lru_cache(1024)
-def squash(title: str) -> str:
+def squashed(title: str) -> str:
     """The form in which column names are compared, without case, spaces or punctuation."""
     return column_key(title).replace("_", "")
 
@@ -55,8 +55,8 @@ def cells_of(line: str, separator: str | None) -> list[str]:
 
 def find_layout(lines: list[str], known: Collection[str]) -> Layout:
     """Judge a file by its first lines. ``known`` lists column names that give the header away."""
-    sample = lines[:HEAD_LINES]
-    names = {squash(name) for name in known}
+    sample = lines[:TOP_LINES]
+    names = {squashed(name) for name in known}
     if sample and (hint := _SEPARATOR_HINT.fullmatch(sample[0].strip(" "))):
         sample[0] = ""
         separator: str | None = hint[1]
@@ -71,7 +71,7 @@ def find_layout(lines: list[str], known: Collection[str]) -> Layout:
             break
     above = [index for index, row in enumerate(rows[:numeric]) if row]
     plain = [index for index in above if not sample[index].startswith("#")]
-    hits = {index: sum(squash(cell) in names for cell in rows[index]) for index in above}
+    hits = {index: sum(squashed(cell) in names for cell in rows[index]) for index in above}
     if any(hits.values()):
         header = max(above, key=hits.__getitem__)
     elif numeric is not None:
@@ -101,7 +101,7 @@ def find_layout(lines: list[str], known: Collection[str]) -> Layout:
 def _find_separator(lines: list[str], names: set[str]) -> str | None:
     """The separator between known names, or else the one that gives most numbers: in ``1;2,5`` the semicolon."""
     for mark in "\t;,|":
-        if any(sum(squash(cell) in names for cell in line.split(mark)) > 1 for line in lines[:5]):
+        if any(sum(squashed(cell) in names for cell in line.split(mark)) > 1 for line in lines[:5]):
             return mark
     lines = lines[-8:]
     best: str | None = ","

@@ -16,7 +16,7 @@ import numpy as np
 from keepsight import limits
 from keepsight.errors import InputError
 from keepsight.files import atomic_path
-from keepsight.tables.layout import HEAD_LINES, MISSING, Layout, cells_of, column_key, find_layout, is_numeric, squash
+from keepsight.tables.layout import MISSING, TOP_LINES, Layout, cells_of, column_key, find_layout, is_numeric, squashed
 
 _MAX_INTEGER = 2**53 - 1  # whole numbers pass through float64, which is exact up to here
 _LONGEST_LINE = 1 << 20
@@ -70,12 +70,12 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """The position of the first of ``names`` that the header has, or None."""
-        keys = [squash(title) for title in self.titles]
+        keys = [squashed(title) for title in self.titles]
         for name in names:
-            if (count := keys.count(squash(name))) > 1:
+            if (count := keys.count(squashed(name))) > 1:
                 raise InputError(f"{self.path} has {count} columns named '{name}': keep one of them")
             if count:
-                return keys.index(squash(name))
+                return keys.index(squashed(name))
         return None
 
     def require(self, *names: str) -> int:
@@ -110,7 +110,7 @@ class Table:
         index = self._index(column)
         if self._plain is not None:
             return True
-        cells = [cell for row in range(min(len(self), HEAD_LINES)) for cell in self._cells(row)[index : index + 1]]
+        cells = [cell for row in range(min(len(self), TOP_LINES)) for cell in self._cells(row)[index : index + 1]]
         return not any(cells) or is_numeric(cells)
 
     def integers(self, column: Column, missing: int | None = None) -> np.ndarray:
@@ -212,7 +212,7 @@ def read_blocks(
             raise InputError(f"{path} is larger than the limit of {max_bytes >> 20} MB for this table: split it")
         data = io.BufferedReader(io.BytesIO(given) if isinstance(given, bytes) else io.FileIO(path))
         with data, io.TextIOWrapper(data, json.detect_encoding(data.peek(4))) as file:
-            head = [_checked(file.readline(_LONGEST_LINE), path) for _ in range(HEAD_LINES)]
+            head = [_checked(file.readline(_LONGEST_LINE), path) for _ in range(TOP_LINES)]
             layout = find_layout([line.removesuffix("\n") for line in head], known)
             blocks = iter(lambda: file.read(characters) + file.readline(_LONGEST_LINE), "")
             line, width = layout.start + 1, 0
