@@ -1,11 +1,11 @@
 """The options of `eval mot` and `eval follow`."""
 
-from collections.abc import Iterable
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from keepsight.options import Options, Place
+from keepsight.options import Options, Place, refuse
+from keepsight.tables.reading import FrameOptions, Listed
 
 
 class ScoreOptions(Options):
@@ -13,10 +13,12 @@ class ScoreOptions(Options):
     """Skip sequences that have no results."""
 
 
-class MotOptions(ScoreOptions):
+class MotOptions(FrameOptions, ScoreOptions):
+    """The options for reading a file speak of the truth."""
+
     protocol: str = "auto"
-    """How distractors are handled: auto, mot17, mot20, or plain for not at all."""
-    classes: Annotated[str | Iterable[str | int], Parameter(metavar="NAMES", show_default=False)] = ()
+    """How distractors and ignored regions are handled: auto, mot17, mot20, visdrone, or plain for not at all."""
+    classes: Annotated[Listed, Parameter(metavar="NAMES")] = None
     """Score only these classes, by name or number, such as car,truck."""
 
 
@@ -29,3 +31,7 @@ class FollowScoreOptions(ScoreOptions):
     """A folder for the precision and success plots."""
     overwrite: bool = False
     """Replace earlier plots."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse((self.overwrite and not self.plots, "--overwrite is for plots: add --plots, or leave it out"))

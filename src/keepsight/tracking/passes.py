@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from keepsight.errors import log
 from keepsight.runs.job import Draft
 from keepsight.runs.outputs import Outputs, with_rows
 from keepsight.spool import Spool
@@ -147,6 +148,11 @@ class Passes:
         if last > end and not self.draft.interruption.happened:
             fate = "left out" if pipeline.feed else "tracked all the same"
             self.draft.warn(f"{source.name} has {end} frames; detections up to {last} are {fate}")
+        is_benchmark = not self.options.detections and source.detections != source.path
+        length = frames if pipeline.feed else source.length
+        reading = pipeline.stored.reading(length, is_benchmark) if pipeline.stored else None
+        for note in reading.assumed if reading else ():
+            log.info("note: %s", note)
         width, height = pipeline.feed.size if pipeline.feed else source.size or (None, None)
         counts = Counter(class_name(pipeline.classes, index) for index in self._track_classes.values())
         return TrackResult(
@@ -162,6 +168,7 @@ class Passes:
             seen=self.visits.presences(),
             videos=self.outputs.videos,
             naming=self._write_visits(pipeline.naming) if pipeline.naming else None,
+            reading=reading,
         )
 
     def _write_visits(self, naming: "Naming") -> NamingResult:

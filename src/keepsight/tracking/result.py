@@ -2,6 +2,7 @@
 
 from keepsight.records import Record, optional
 from keepsight.runs.run import BoxesResult
+from keepsight.tables.reading import Reading
 
 
 class Presence(Record):
@@ -45,3 +46,4 @@ class TrackResult(BoxesResult):
     """How many tracks each class has."""
     seen: list[Presence]
     naming: NamingResult | None = optional()
+    reading: Reading | None = optional()
