@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 import pytest
 
+import keepsight as ks
 from keepsight.errors import InputError
+from keepsight.runs.pages import source_video
 from keepsight.video.reader import VideoReader
 
 STEADY = list(range(30))
@@ -34,7 +36,8 @@ def corner(plane):
 
 @pytest.mark.parametrize("name", SOURCE_FRAMES)
 def test_awkward_files_give_the_displayed_frames_at_their_true_times(awkward, name):
-    frames, expected = list(VideoReader(awkward / name, fps=10)), SOURCE_FRAMES[name]
+    path = awkward / name
+    frames, expected = list(VideoReader(path, fps=10 if path.is_dir() else None)), SOURCE_FRAMES[name]
     assert [frame.number for frame in frames] == list(range(1, len(expected) + 1))
     assert [frame.time for frame in frames] == pytest.approx([n / 10 for n in expected])
     for frame, n in zip(frames, expected, strict=True):
@@ -67,12 +70,37 @@ def test_an_unreadable_file_says_why(awkward, name, cause):
         VideoReader(awkward / name)
 
 
-def test_a_damaged_image_costs_one_frame(awkward, tmp_path):
+@pytest.mark.parametrize("damaged", [1, 5, 12])
+def test_a_damaged_image_leaves_the_others_on_their_numbers(awkward, tmp_path, damaged):
     folder = shutil.copytree(awkward / "frames_unpadded", tmp_path / "100% frames: a")
-    (folder / "frame5.png").write_bytes(b"not an image")
+    (folder / f"frame{damaged}.png").write_bytes(b"not an image")
     reader = VideoReader(folder, fps=10)
-    assert [round(frame.time * 10) for frame in reader] == [n for n in range(12) if n != 4]
-    assert "frame5.png" in reader.warnings[0]
+    frames = list(reader)
+    assert [(frame.number, round(frame.time * 10)) for frame in frames] == [(n + 1, n) for n in range(12)]
+    for frame in frames[: damaged - 1] + frames[damaged:]:
+        assert corner(frame.image[..., 1])[0] == pytest.approx(6 + 4 * frame.number, abs=1)
+    (warning,) = reader.warnings
+    assert f"frame{damaged}.png" in warning
+
+
+@pytest.mark.parametrize("name", ["plain.mp4", "late_start.ts", "no_timestamps.h264"])
+def test_fps_rescales_a_video(awkward, name):
+    reader = VideoReader(awkward / name, fps=240)
+    assert [frame.time for frame in reader] == pytest.approx(np.arange(30) / 240, abs=1e-6)
+    assert (reader.fps, reader.warnings) == (240, [])
+
+
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "flv", "mov"])
+def test_an_intact_file_that_starts_late_is_whole(film, tmp_path, suffix):
+    reader = VideoReader(film(tmp_path / f"late.{suffix}", first=70))
+    assert [frame.time for frame in reader] == pytest.approx(np.arange(20) / 10)
+    assert (reader.origin, reader.warnings) == (pytest.approx(7), [])
+
+
+def test_samples_come_from_all_over_a_long_file_that_starts_late(film, tmp_path):
+    images = [np.full((16, 16, 3), n // 8, np.uint8) for n in range(1600)]
+    samples = VideoReader(film(tmp_path / "late.mkv", images, first=36_000)).samples(4)
+    assert [frame.image.mean() for frame in samples] == pytest.approx([0, 50, 100, 150], abs=6)
 
 
 def test_a_frame_above_the_limit_is_refused(tmp_path):
@@ -103,3 +131,10 @@ def test_tags_that_are_not_utf8_do_no_harm(awkward, tmp_path):
         (awkward / "plain.mp4").read_bytes().replace(b"VideoHandler", b"Vid\xe9oHandler")
     )
     assert len(list(VideoReader(tmp_path / "old.mp4"))) == 30
+
+
+@pytest.mark.parametrize(("fps", "start", "speed"), [(None, -7, 1), (40, -1.75, 4)])
+def test_a_page_is_told_how_its_source_is_timed(film, tmp_path, fps, start, speed):
+    path = film(tmp_path / "late.mkv", first=70)
+    (video,) = source_video(ks.track(path, detector="motion", tracker="sort", fps=fps))
+    assert (video["start"], video["speed"]) == (start, speed)

@@ -7,8 +7,8 @@ from keepsight.video.reader import VideoReader
 from keepsight.video.writer import VideoWriter, video_size
 
 
-def copy(source, target):
-    reader = VideoReader(source)
+def copy(source, target, fps=None):
+    reader = VideoReader(source, fps)
     with VideoWriter(target, reader.fps, source) as writer:
         for frame in reader:
             writer.write(frame.planes(writer.size or video_size(frame.size))[0], frame.time)
@@ -54,6 +54,46 @@ def test_sound_that_browsers_cannot_play_becomes_aac(tmp_path):
             part.sample_rate, part.pts = 8000, 800 * index
             output.mux(sound.encode(part))
     assert pitch_and_length(copy(tmp_path / "camera.mov", tmp_path / "copy.mp4")) == pytest.approx((500, 2), rel=0.03)
+
+
+def recording(path, codec, layout, rate, first):
+    """A second of video with a 500 Hz tone, `first` seconds into its clock."""
+    with av.open(str(path), "w", "mpegts") as output:
+        video = output.add_stream("libx264", 10, {"bf": "0"}, width=64, height=48)
+        sound = output.add_stream(codec, rate, layout=layout)
+        for index in range(10 * first, 10 * first + 10):
+            picture = av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8), "bgr24")
+            picture.pts = index
+            wave = 0.3 * np.sin(2 * np.pi * 500 * np.arange(rate // 10) / rate, dtype=np.float32)
+            part = av.AudioFrame.from_ndarray(wave[None], "fltp", "mono")
+            part.sample_rate, part.pts = rate, rate // 10 * index
+            output.mux(video.encode(picture) + sound.encode(part))
+        output.mux(video.encode() + sound.encode())
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize("second_starts", [1, 2])
+@pytest.mark.parametrize(
+    ("codec", "layout", "rate"), [("ac3", "5.1", 48_000), ("aac", "5.1", 48_000), ("mp2", "mono", 32_000)]
+)
+def test_sound_that_changes_midway_goes_on(tmp_path, codec, layout, rate, second_starts):
+    path = tmp_path / "switch.ts"
+    path.write_bytes(recording(path, codec, "stereo", 48_000, 1) + recording(path, codec, layout, rate, second_starts))
+    assert pitch_and_length(copy(path, tmp_path / "copy.mp4")) == pytest.approx((500, 2), rel=0.05)
+    assert len(list(VideoReader(tmp_path / "copy.mp4"))) == 20
+
+
+def test_sound_that_fails_costs_only_the_sound(tmp_path, monkeypatch, caplog):
+    recording(tmp_path / "a.ts", "ac3", "stereo", 48_000, 1)
+    monkeypatch.setattr(av, "AudioResampler", lambda *_: 1 / 0)
+    assert len(list(VideoReader(copy(tmp_path / "a.ts", tmp_path / "copy.mp4")))) == 10
+    assert caplog.text.count("sound left out") == 1
+
+
+def test_slow_motion_is_written_at_its_true_speed_without_sound(awkward, tmp_path):
+    with av.open(str(copy(awkward / "with_audio.mp4", tmp_path / "copy.mp4", fps=80))) as container:
+        assert container.duration / av.time_base == pytest.approx(30 / 80)
+        assert not container.streams.audio
 
 
 @pytest.mark.parametrize("colour", [(0, 0, 0), (255, 255, 255), (30, 60, 220), (200, 180, 20)])

@@ -1,14 +1,17 @@
 """The `keepsight` command. A command's module is imported only when it is run."""
 
 import gc
+import inspect
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 import keepsight
+from keepsight.address import refuse_addresses, without_secrets
 from keepsight.cli.common import say
 from keepsight.errors import KeepsightError, one_line
 from keepsight.kinds import KINDS
@@ -57,6 +60,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.setLevel(logging.DEBUG if os.environ.get("KEEPSIGHT_DEBUG") else logging.INFO)
     tokens = sys.argv[1:] if arguments is None else [str(argument) for argument in arguments]
     try:
+        _check_addresses(tokens)
         status = app(tokens, print_error=False, exit_on_error=False, result_action="return_value")
     except CycloptsError as error:
         return _refuse(f"{one_line(error)} See --help.")
@@ -79,8 +83,16 @@ def console() -> int:
     return status
 
 
-def _refuse(message: str) -> int:
-    from keepsight.video.address import without_secrets
+def _check_addresses(tokens: Sequence[str]) -> None:
+    """Parse the command without its secrets first, since usage errors quote their tokens, and paths get stored."""
+    parts = (token.partition("=") if re.match(r"--[\w-]+=", token) else ("", "", token) for token in tokens)
+    shown = [flag + sign + without_secrets(value) for flag, sign, value in parts]
+    if any("://" in token for token in shown):
+        command, bound, _ = app.parse_args(shown, print_error=False, exit_on_error=False)
+        watches = "events" in inspect.signature(command).parameters
+        refuse_addresses(bound.arguments, live=("cluster", *(("sources", "candidates") if watches else ())))
 
-    say(f"error: {without_secrets(message, message=True)}")
+
+def _refuse(message: str) -> int:
+    say(f"error: {message}")
     return 2

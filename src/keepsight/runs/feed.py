@@ -39,11 +39,15 @@ class Feed:
         self.live = source.live
         if self.watch.duration and not self.live:
             raise InputError(f"--duration is for cameras and streams, and {source.label} is a file: leave it out")
+        if self.watch.self_signed and not self.live:
+            raise InputError(f"--self-signed is for streams, and {source.label} is a file: leave it out")
         self._open = ExitStack()
         self._began: float | None = None
         self._delays: deque[float] = deque(maxlen=10_000)
         self.reader: VideoReader | LiveReader = (
-            self._open.enter_context(LiveReader(source.address, self._over)) if source.address else source.reader(start)
+            self._open.enter_context(LiveReader(source.address, self._over, self.watch.self_signed))
+            if source.address
+            else source.reader(start)
         )
         self.fps, self.size, self.length = self.reader.fps, self.reader.size, self.reader.length
         self.view = None

@@ -50,7 +50,15 @@ class VideoOptions(RunOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class WatchOptions(Options):
+class TrustOptions(Options):
+    """Which streams may be opened."""
+
+    self_signed: bool = False
+    """Accept an https or rtsps camera's certificate unchecked. Anyone on the network could then pose as the camera."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatchOptions(TrustOptions):
     """How to watch a run as it is made. None of it changes a file's results."""
 
     show: bool = False

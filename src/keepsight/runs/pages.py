@@ -1,8 +1,10 @@
 """report.html, and what the pages of all kinds of run share."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from keepsight.errors import InputError
 from keepsight.records import Json
 from keepsight.runs.html import link, write_page
 from keepsight.runs.job import Page
@@ -26,8 +28,17 @@ def videos(run: Run[Any], start: float = 0.0) -> list[Json]:
 
 
 def source_video(run: Run[Any]) -> list[Json]:
-    """The source, in place of a video that the run did not write, if a browser may be able to play it."""
+    """The source, in place of a video that the run did not write, if a browser may be able to play it.
+
+    The run's time is `start` plus the browser's time over `speed`. A browser keeps to the file's own clock.
+    """
+    from keepsight.video.reader import VideoReader
+
     source = run.info.inputs["source"]
     if not source.fingerprint or Path(source.path).suffix.lower() not in _PLAYABLE:
         return []
-    return [{"url": link(Path(source.path), Path(run.info.folder or run.folder)), "start": 0.0}]
+    start, speed = 0.0, 1.0
+    with suppress(InputError):  # the page says so if the video is gone
+        reader = VideoReader(source.path, run.info.settings.get("fps"))
+        start, speed = -reader.origin / reader.speed, reader.speed
+    return [{"url": link(Path(source.path), Path(run.info.folder or run.folder)), "start": start, "speed": speed}]

@@ -84,7 +84,7 @@ class StreamOptions(TrackerOptions, DetectOptions):
     online: bool = False
     """Use no hindsight: give each frame what was known at the time."""
     fps: Fps = None
-    """The frame rate of images, or of detections without a video. Default: 30."""
+    """The rate at which the frames were taken, as for slow motion. Default: a video's own, or else 30."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,5 +1,6 @@
 """Opening and decoding with PyAV, for files and streams alike."""
 
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,11 @@ from keepsight.video.frame import Orientation
 DEFAULT_FPS = 30.0
 """For images and detections, which carry no times."""
 
+TIMEOUT = 8.0
+"""Seconds of silence after which a camera or stream is taken to be lost."""
+
+_TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")
+"""FFmpeg can show text as pictures."""
 _ANY_TAGS = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 """Cameras write tags that are not UTF-8. PyAV 18 must be told to bear them, and 19 has no such option."""
 
@@ -48,7 +54,8 @@ def open_file(path: Path) -> InputContainer:
 
 def check_pictures(container: InputContainer, name: str) -> None:
     stream: Any = container.streams.best("video")
-    if stream is None or container.format.name == "tty" or stream.disposition & av.stream.Disposition.attached_pic:
+    is_text = container.format.name in _TEXT_FORMATS
+    if stream is None or is_text or stream.disposition & av.stream.Disposition.attached_pic:
         raise InputError(f"{name} has no video in it, only sound or text; give a video or a folder of images")
     if stream.codec_context is None:
         raise InputError(f"{name} uses a codec that FFmpeg cannot decode; convert it to H.264")
@@ -62,7 +69,7 @@ def decode(container: InputContainer, damaged: Callable[[], None]) -> Iterator[P
     stream: Any = container.streams.best("video")
     stream.codec_context.options = {"max_pixels": str(limits.FRAME_PIXELS)}
     orientation = None
-    for packet in container.demux(stream):
+    for packet in _packets(container, stream):
         try:
             pictures = packet.decode()
         except av.FFmpegError:
@@ -71,6 +78,25 @@ def decode(container: InputContainer, damaged: Callable[[], None]) -> Iterator[P
         for picture in pictures:
             orientation = orientation or Orientation.of(picture, float(stream.sample_aspect_ratio or 1))
             yield picture, orientation, picture.time
+
+
+def _packets(container: InputContainer, stream: Any) -> Iterator[Any]:
+    """A Mac's camera does not wait for its next frame, but answers "try again"."""
+    waits = 0
+    while True:
+        try:
+            for packet in container.demux(stream):
+                waits = 0
+                yield packet
+            return
+        except BlockingIOError:
+            if (waits := waits + 1) > TIMEOUT / 0.005:
+                raise
+            time.sleep(0.005)
+
+
+def is_image(container: InputContainer) -> bool:
+    return container.format.name.startswith("image2") or container.format.name.endswith("_pipe")
 
 
 def frame_rate(container: InputContainer) -> float:

@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, VideoReformatter
+from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from keepsight.types import Array, Image
+from keepsight.video.tones import BT709, is_hdr, tone_mapped
 
 Size = tuple[int, int]
 """Width and height in pixels."""
 
 _PLANAR_8_BIT = {"yuv420p", "yuvj420p", "yuv422p", "yuvj422p", "yuv444p", "yuvj444p", "nv12", "gray"}
+_EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
+"""For HDR, whose steep curves would turn the quick conversion's rounding into a tint."""
 _converters = threading.local()
 
 
@@ -54,7 +57,7 @@ class Orientation(NamedTuple):
 
 @dataclass
 class Frame:
-    """A decoded picture as it is displayed: upright, and with square pixels."""
+    """A decoded picture as it is displayed: upright, with square pixels, and in SDR."""
 
     number: int
     """From 1."""
@@ -83,7 +86,7 @@ class Frame:
 
     def scaled(self, size: Size) -> Image:
         """The frame in BGR at another size, which is quicker than resizing `image`."""
-        return self.orientation.apply(np.ascontiguousarray(self._converted(size, "bgr24").to_ndarray()))
+        return self._displayed(np.ascontiguousarray(self._converted(size, "bgr24").to_ndarray()))
 
     def grey(self, size: Size) -> Image:
         """The frame's brightness at a size, for optical flow and the like."""
@@ -92,10 +95,14 @@ class Frame:
         target = self.orientation.swap(size)
         while luma.shape[1] >= 3 * target[0]:  # halving averages, so that the last step does not alias
             luma = cv2.resize(luma, (luma.shape[1] // 2, max(1, luma.shape[0] // 2)))
-        return self.orientation.apply(cv2.resize(luma, target))
+        return self._displayed(cv2.resize(luma, target))
 
     def planes(self, size: Size) -> tuple[av.VideoFrame, list[Array]]:
         """A copy in an encoder's own format at an even size, and its Y, U and V planes to draw on."""
+        if is_hdr(self.picture):
+            copy, planes = Frame.from_image(self.scaled(size)).planes(size)
+            copy.color_trc = copy.color_primaries = BT709
+            return copy, planes
         colours: dict[str, Any] = {"dst_color_range": ColorRange.MPEG} if self.picture.color_range != 0 else {}
         if self.picture.format.is_rgb or self.picture.format.has_palette:
             colours = {"dst_color_range": ColorRange.MPEG, "dst_colorspace": "ITU601"}
@@ -107,11 +114,15 @@ class Frame:
             plane[:] = self.orientation.apply(_plane(source, i))
         return copy, planes
 
+    def _displayed(self, image: Image) -> Image:
+        return self.orientation.apply(tone_mapped(image, self.picture) if is_hdr(self.picture) else image)
+
     def _converted(self, size: Size, layout: str, **colours: Any) -> av.VideoFrame:
         width, height = self.orientation.swap(size)
         # Setting a converter up costs more than using it, so each thread keeps one for each job.
         converter = vars(_converters).setdefault(f"{layout} {size == self.size}", VideoReformatter())
-        return converter.reformat(self.picture, width, height, layout, interpolation="BILINEAR", threads=1, **colours)
+        method = _EXACT if is_hdr(self.picture) else Interpolation.BILINEAR
+        return converter.reformat(self.picture, width, height, layout, interpolation=method, threads=1, **colours)
 
 
 def _plane(picture: av.VideoFrame, index: int) -> Array:

@@ -1,26 +1,29 @@
 """Frames from a camera or a stream: always the newest, and again after the connection is lost."""
 
 import logging
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import av
 from av.container import InputContainer
 
+from keepsight.address import Address
 from keepsight.errors import InputError
-from keepsight.video.address import is_camera, without_secrets
-from keepsight.video.decoding import check_pictures, decode, frame_rate, open_input
+from keepsight.video.connecting import open_camera, open_stream
+from keepsight.video.decoding import TIMEOUT, Picture, check_pictures, decode, frame_rate, is_image
 from keepsight.video.frame import Frame, Size
 from keepsight.video.reader import Clock
 
-_TIMEOUT = 8.0
 _FIRST_WAIT, _LONGEST_WAIT = 0.25, 8.0
 _MOST_DRIFT = 2.0
-"""Seconds by which a stream's clock may leave ours before it is taken to have been reset."""
+"""Seconds by which a stream's clock may jump ahead of ours before it is taken to have been reset."""
+_MOST_LAG = 0.5
+"""Seconds by which a frame's time may be behind our clock. A stream whose clock runs slow is dragged along."""
+_STALL = 2.0
+"""Seconds without a frame that make a gap, or four of the usual waits if that is longer."""
 
 log = logging.getLogger("keepsight")
 
@@ -33,25 +36,50 @@ class LiveReader:
 
     length = None
 
-    def __init__(self, address: str, stop: Callable[[], bool] = lambda: False) -> None:
-        self._address, self._stop, self.label = address, stop, without_secrets(address)
+    def __init__(self, address: Address | str, stop: Callable[[], bool] = lambda: False, self_signed: bool = False):
+        self._address = address if isinstance(address, Address) else Address(address)
+        self._stop, self._self_signed, self.label = stop, self_signed, self._address.label
         self.warnings: list[str] = []
         self.dropped = 0
         container = self._open()
         self.fps = min(frame_rate(container), 120.0)
-        self._finite = bool(container.duration) and container.format.name != "rtsp"
+        self._format = container.format.name
+        untimed = bool(container.format.flags & av.format.Flags.no_timestamps.value) or is_image(container)
+        has_end = container.duration or (self._format not in ("hls", "dash", "mpjpeg") and (container.size or 0) > 0)
+        self._finite = bool(has_end) and self._format != "rtsp"
+        self._untimed = untimed and not self._finite
+        self._clock = Clock(self.fps)
+        self._began = self._heard = self._shift = 0.0
+        self._usual_wait = 1 / self.fps
+        self._ended: float | None = None
+        self._lost = False
+        self._gaps: list[tuple[float, float]] = []
         self._newest: Frame | None = None
         self._changed = threading.Condition()
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._receive, args=(container,), name="keepsight-live", daemon=True)
         self._thread.start()
         with self._changed:
-            self._changed.wait_for(lambda: self._newest or self._closed.is_set(), 2 * _TIMEOUT)
+            self._changed.wait_for(lambda: self._newest or self._closed.is_set(), 2 * TIMEOUT)
             first = self._newest
         if first is None:
             self.close()
             raise InputError(f"{self.label} sent no picture: check that the camera is on")
         self.size: Size = first.size
+
+    @property
+    def connected(self) -> bool:
+        """Whether frames are coming, or were when the reader was closed."""
+        silence = (self._ended or time.monotonic()) - self._heard
+        return self._finite or not (self._lost or silence > max(_STALL, 4 * self._usual_wait))
+
+    @property
+    def gaps(self) -> list[tuple[float, float]]:
+        """When the stream was down or stalled, in the frames' times: from the frame before to the one after, or now."""
+        with self._changed:
+            if self.connected or (last := self._clock.last) is None:
+                return list(self._gaps)
+            return [*self._gaps, (last.time, last.time + (self._ended or time.monotonic()) - self._heard)]
 
     def __enter__(self) -> Self:
         return self
@@ -60,6 +88,7 @@ class LiveReader:
         self.close()
 
     def close(self) -> None:
+        self._ended = self._ended or time.monotonic()
         self._closed.set()
         self._thread.join(1)
 
@@ -77,51 +106,85 @@ class LiveReader:
                 yield replace(frame, number=number)
 
     def _open(self) -> InputContainer:
+        camera = self._address.camera
         try:
-            container = _open_camera(self._address) if is_camera(self._address) else _open_stream(self._address)
-        except (av.FFmpegError, OSError) as error:  # its own text and its traceback would show the password
-            what, check = self.label, "the address, any password, and that it is on"
-            if is_camera(self._address):
-                what, check = f"camera {self.label}", "its number, from 0, and that no other program is using it"
-            raise InputError(f"{what} cannot be opened ({error.strerror}): check {check}") from None
-        check_pictures(container, self.label)
-        return container
+            container = open_stream(self._address, self._self_signed) if camera is None else open_camera(camera)
+        except InputError:
+            raise
+        except (av.FFmpegError, OSError, ValueError) as error:
+            why = getattr(error, "strerror", None) or "it has a character that no address may have"
+        else:
+            check_pictures(container, self.label)
+            return container
+        # Raised out here, since PyAV's error quotes the password, and must not be kept as this one's context.
+        what, check = self.label, "the address, any password, and that it is on"
+        if camera is not None:
+            what, check = f"camera {self.label}", "its number, from 0, and that no other program is using it"
+        elif self.label.startswith(("https", "rtsps", "rtmps")) and not self._self_signed:
+            check += "; if it made its own certificate, add --self-signed"
+        raise InputError(f"{what} cannot be opened ({why}): check {check}")
 
     def _receive(self, container: InputContainer | None) -> None:
-        clock, wait, began = Clock(self.fps), _FIRST_WAIT, None
+        wait = _FIRST_WAIT
         try:
             while not self._closed.is_set():
                 try:
                     with container or self._open() as opened:
-                        for count, picture in enumerate(decode(opened, lambda: None)):
-                            began = began or time.monotonic()
-                            self._offer(self._stamped(clock, picture, began, opened, fresh=count == 0))
-                            wait = _FIRST_WAIT
+                        pictures = decode(opened, lambda: None)
+                        if self._untimed and self._clock.last is None:
+                            self.fps = _measured_rate(pictures) or self.fps
+                            self._clock, self._usual_wait = Clock(self.fps), 1 / self.fps
+                        for picture in pictures:
                             if self._closed.is_set():
                                 return
-                except (av.FFmpegError, InputError):
+                            self._offer(self._stamped(picture))
+                            wait = _FIRST_WAIT
+                except (av.FFmpegError, OSError, InputError):
                     if self._finite:
-                        self._warn("the download broke off", clock)
-                if self._finite:
+                        self._warn("the download broke off")
+                if self._finite or self._closed.is_set():
                     return
-                if wait == _FIRST_WAIT:
-                    self._warn("reconnecting, as the connection was lost", clock)
-                container = None
+                if not self._lost:
+                    self._warn("reconnecting, as the connection was lost")
+                container, self._lost = None, True
                 self._closed.wait(wait)
                 wait = min(2 * wait, _LONGEST_WAIT)
         finally:
             self._closed.set()
 
-    def _stamped(self, clock: Clock, picture: Any, began: float, container: InputContainer, fresh: bool) -> Frame:
-        """The stream's own times, which are smooth, tied to ours whenever it reconnects or its clock jumps ahead."""
-        before = clock.last.time if clock.last else None
-        frame = clock.stamp(*picture)
-        now = time.monotonic() - began
-        if before is not None and not self._finite and (fresh or frame.time - max(before, now) > _MOST_DRIFT):
-            frame.time, frame.restart = max(now, before + clock.step), True
-            clock.offset = frame.time - (picture[2] or 0)
-        if container.format.name == "hls" and not self._finite:  # it comes seconds at a time, so play it out
-            self._closed.wait(frame.time - now)
+    def _stamped(self, picture: Picture) -> Frame:
+        """A frame with the stream's own time, which is smooth, kept near our clock. With none, it has our clock's."""
+        with self._changed:
+            clock, heard = self._clock, time.monotonic()
+            self._began = self._began or heard
+            now, before, stored = heard - self._began, clock.last, None if self._untimed else picture[2]
+            frame = clock.stamp(picture[0], picture[1], stored)
+            if before and not self._finite:
+                waited, down = heard - self._heard, not self.connected
+                if stored is None:
+                    frame.time = now
+                elif down:
+                    frame.time = max(now, before.time + waited)
+                elif frame.time - max(before.time, now) > _MOST_DRIFT:
+                    frame.time, frame.restart = max(now, before.time + clock.step), True
+                else:  # frames that were only held up give back the time that was added for them
+                    ahead = 0.0 if self._format == "hls" else min(self._shift, max(0.0, frame.time - now))
+                    frame.time = max(frame.time - ahead, now - _MOST_LAG)
+                frame.time = max(frame.time, before.time + 1e-4)
+                if stored is not None:
+                    added = frame.time - stored - clock.offset
+                    self._shift = 0.0 if self._lost or frame.restart else max(0.0, self._shift + added)
+                    clock.offset += added
+                if down:
+                    if not self._lost:
+                        self._warn(f"no picture came for {waited:.1f} s, and it went on")
+                    frame.restart = True
+                    self._gaps.append((before.time, frame.time))
+                self._usual_wait += 0.1 * (min(waited, max(_STALL, 4 * self._usual_wait)) - self._usual_wait)
+            # HLS comes seconds at a time, so play it out.
+            early = max(0.0, frame.time - now) if self._format == "hls" and not self._finite else 0.0
+            self._heard, self._lost = heard + early, False
+        self._closed.wait(early)
         frame.arrived = time.monotonic()
         return frame
 
@@ -135,24 +198,20 @@ class LiveReader:
             self._newest = frame
             self._changed.notify_all()
 
-    def _warn(self, problem: str, clock: Clock) -> None:
+    def _warn(self, problem: str) -> None:
+        clock = self._clock
         message = f"{self.label} - {problem} at {clock.last.time if clock.last else 0:.1f} s"
         log.warning("%s", message)
         self.warnings[:] = [*self.warnings[-19:], message]
 
 
-def _open_stream(url: str) -> InputContainer:
-    options = {"rtsp_transport": "tcp", "analyzeduration": "500000", "fpsprobesize": "5"}
-    return open_input(url, options=options, timeout=_TIMEOUT)
-
-
-def _open_camera(address: str) -> InputContainer:
-    number = address.removeprefix("/dev/video")
-    if sys.platform == "darwin":
-        return av.open(f"{number}:none", format="avfoundation", options={"framerate": "30"})
-    if sys.platform == "win32":
-        cameras = [device for device in av.device.enumerate_input_devices("dshow") if "video" in device.media_types]
-        if int(number) >= len(cameras):
-            raise InputError(f"there is no camera {number}: this computer has {len(cameras)}, numbered from 0")
-        return av.open(f"video={cameras[int(number)].name}", format="dshow")
-    return av.open(f"/dev/video{number}", format="v4l2")
+def _measured_rate(pictures: Iterator[Picture]) -> float | None:
+    """Frames a second by our clock, once those that queued up while the stream was being opened have gone by."""
+    settled = time.monotonic() + 0.2
+    arrivals: list[float] = []
+    for _ in pictures:
+        if (now := time.monotonic()) > settled:
+            arrivals.append(now)
+            if now > arrivals[0] + 0.5:
+                return min((len(arrivals) - 1) / (now - arrivals[0]), 120.0)
+    return None

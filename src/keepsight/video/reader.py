@@ -1,19 +1,22 @@
-"""Frames from a video file or a folder of images, with their true times."""
+"""Frames from a video file, a folder of images or a TIFF stack, with their true times."""
 
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import av
+from av.container import InputContainer
 
 from keepsight.errors import InputError
 from keepsight.threads import ahead
 from keepsight.video.decoding import DEFAULT_FPS, Picture, decode, frame_rate, open_file
 from keepsight.video.frame import Frame, Orientation, Size
-from keepsight.video.images import images_in
+from keepsight.video.stills import Stills
+from keepsight.video.tones import find_levels, is_deep, levelled
 
 _SHORT = 1500
 """Frames up to which decoding is a surer way to sample a video than seeking."""
@@ -46,31 +49,37 @@ class Clock:
 class VideoReader:
     """Iterates over the frames of a video, an image or a folder of images, decoding in a background thread.
 
-    `fps` gives images their times. Frames before `start` seconds are left out; the rest keep their numbers and times.
+    `fps` is the rate at which the frames were taken: it gives images their times, and rescales a video's, as for slow
+    motion. Frames before `start` seconds are left out; the rest keep their numbers and times.
     """
 
     fps: float
     length: int | None
     """How many frames the file claims, if it says."""
     size: Size
+    origin: float
+    """The first frame's time on the file's own clock, which is the one that players show."""
+    speed = 1.0
+    """The file's seconds for each of ours."""
 
     def __init__(self, path: str | Path, fps: float | None = None, start: float = 0.0, quiet: bool = False) -> None:
         self.path, self.start, self.quiet = Path(path), start, quiet
         self.warnings: list[str] = []
-        self._images = images_in(self.path) if self.path.is_dir() else None
-        if self._images is None:
+        self._stills = Stills.of(self.path)
+        if self._stills is None:
             with open_file(self.path) as container:
-                self.fps = frame_rate(container)
                 stream: Any = container.streams.best("video")
-                self.length = stream.frames or round((container.duration or 0) / av.time_base * self.fps) or None
+                rate = frame_rate(container)
+                self.fps, self.speed = fps or rate, (fps or rate) / rate
+                self.length = stream.frames or round(_duration(container) / av.time_base * rate) or None
         else:
-            self.fps, self.length = fps or DEFAULT_FPS, len(self._images)
+            self.fps, self.length = fps or DEFAULT_FPS, self._stills.length
         first = next(self._pictures(lambda _: None), None)
         if first is None:
             raise InputError(
                 f"{self.path} has no frame that can be decoded; give undamaged video of at most 8192 x 8192"
             )
-        self.size = Frame(1, 0.0, *first[:2]).size
+        self.size, self.origin = Frame(1, 0.0, *first[:2]).size, first[2] or 0.0
 
     def __iter__(self) -> Iterator[Frame]:
         return ahead(self.frames(), 4)
@@ -85,59 +94,76 @@ class VideoReader:
                 self.warnings.append(message)
                 log.log(logging.DEBUG if self.quiet else logging.WARNING, "%s", message)
 
-        for picture in self._pictures(warn):
-            frame = clock.stamp(*picture)
+        for picture, orientation, stored in self._pictures(warn):
+            frame = clock.stamp(picture, orientation, stored and stored / self.speed)
             if frame.time >= self.start - 1e-6:
+                frame.picture = self._in_8_bits(picture)
                 yield frame
 
     def samples(self, count: int) -> Iterator[Frame]:
         """About `count` frames from all over the source, without their numbers and times."""
-        if self._images is not None:
-            for path in self._images[:: max(1, len(self._images) // count)]:
-                with suppress(InputError):
-                    yield next(VideoReader(path).frames())
+        return (Frame(0, 0, self._in_8_bits(picture), orientation) for picture, orientation, _ in self._samples(count))
+
+    def _in_8_bits(self, picture: av.VideoFrame) -> av.VideoFrame:
+        return levelled(picture, *self._levels) if is_deep(picture) else picture
+
+    @cached_property
+    def _levels(self) -> tuple[float, float]:
+        return find_levels(picture for picture, _, _ in self._samples(15))
+
+    def _samples(self, count: int) -> Iterator[Picture]:
+        if self._stills:
+            yield from (each for _, each in self._stills.pictures(max(1, self._stills.length // count)) if each)
             return
         with open_file(self.path) as container, suppress(av.FFmpegError):
             if self.length and self.length > _SHORT and container.duration:
                 for index in range(count):
-                    container.seek((container.start_time or 0) + container.duration * index // count)
-                    yield from (Frame(0, 0, *picture[:2]) for picture in islice(decode(container, lambda: None), 1))
+                    container.seek((container.start_time or 0) + _duration(container) * index // count)
+                    yield from islice(decode(container, lambda: None), 1)
             else:  # a short video may have a single key frame to seek to
                 every = max(1, min(self.length or 10 * count, _SHORT) // count)
-                for picture in islice(decode(container, lambda: None), 0, 2 * count * every, every):
-                    yield Frame(0, 0, *picture[:2])
+                yield from islice(decode(container, lambda: None), 0, 2 * count * every, every)
 
     def _pictures(self, warn: Callable[[str], None]) -> Iterator[Picture]:
-        if self._images is None:
+        if self._stills is None:
             yield from self._video(warn)
             return
-        for index, path in enumerate(self._images):
-            try:
-                with open_file(path) as container:
-                    picture, orientation, _ = next(decode(container, lambda: None))
-            except (InputError, StopIteration):
-                warn(f"skipped {path.name}, which is not a readable image,")
-            else:
-                yield picture, orientation._replace(pixel_aspect=1.0), index / self.fps
+        shown = None
+        for index, (name, picture) in enumerate(self._stills.pictures()):
+            # A neighbour stands in for an unreadable image, so that the later ones keep their numbers.
+            if not (shown := picture or shown or next((each for _, each in self._stills.pictures() if each), None)):
+                return
+            yield shown[0], shown[1], index / self.fps
+            if picture is None:
+                warn(f"skipped {name}, which is not a readable image, and repeated its neighbour")
 
     def _video(self, warn: Callable[[str], None]) -> Iterator[Picture]:
         with open_file(self.path) as container:
             stream: Any = container.streams.best("video")
-            first = last = None
+            last = None
             try:
-                for picture in decode(container, lambda: warn("skipped a damaged frame")):
-                    first, last = picture[2] if first is None else first, picture[2]
-                    yield picture
+                for last in decode(container, lambda: warn("skipped a damaged frame")):
+                    yield last
             except av.FFmpegError:
                 warn("the file is damaged and cannot be read past its frame")
                 return
-            claimed = float(stream.duration * stream.time_base) if stream.duration else _tagged_duration(stream)
-            if first is not None and last is not None and 0 <= last - first < claimed - max(1.0, 3 / self.fps):
-                warn(f"the file claims {claimed:.1f} s but is cut short")
+            if last is None or last[2] is None:
+                return
+            start, unit = stream.start_time or 0, float(stream.time_base)
+            end = (start + stream.duration) * unit if stream.duration else _tagged_end(stream)
+            if self.origin <= last[2] < end - max(1.0, 3 * self.speed / self.fps) - (last[0].duration or 0) * unit:
+                warn(f"the file claims {(end - start * unit) / self.speed:.1f} s but is cut short")
 
 
-def _tagged_duration(stream: Any) -> float:
-    """Matroska gives a stream's length only as a tag, such as 00:01:02.500000000."""
+def _duration(container: InputContainer) -> int:
+    """In microseconds. Matroska counts it from zero, wherever its first frame is."""
+    before = (container.start_time or 0) if "matroska" in container.format.name else 0
+    duration = container.duration or 0
+    return duration - before if duration > before else duration
+
+
+def _tagged_end(stream: Any) -> float:
+    """Matroska gives a stream's end only as a tag, such as 00:01:02.500000000."""
     try:
         hours, minutes, seconds = map(float, stream.metadata["DURATION"].split(":"))
     except (KeyError, ValueError):

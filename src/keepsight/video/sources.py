@@ -1,26 +1,30 @@
 """What a SOURCE on the command line stands for: videos, image folders, benchmark sequences, cameras and streams."""
 
 import configparser
+import logging
 import math
+import mimetypes
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from keepsight.address import Address
 from keepsight.errors import InputError
-from keepsight.files import visible
-from keepsight.video.address import is_live, live_name, without_secrets
-from keepsight.video.images import images_in
+from keepsight.files import natural_order, visible
+from keepsight.video.images import IMAGE_SUFFIXES, has_pages, images_in
 
 if TYPE_CHECKING:  # a file of poses or detections needs no video library
     from keepsight.video.frame import Size
     from keepsight.video.reader import VideoReader
 
-VIDEO_SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".3gp", ".ogv", ".mxf", ".gif"),
-    *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".h264", ".h265", ".hevc", ".y4m", ".mjpeg", ".dv"),
-}
+_DEPTH = 8
+_LOGGED = 5
+
+log = logging.getLogger("keepsight")
 
 Given = str | Path | int
 """A path, a stream's URL or a camera's number."""
@@ -40,10 +44,14 @@ class Source:
     first_box: Path | None = None
     """A follow sequence's list of boxes, whose first line says where to start."""
     fps: float | None = None
+    """The rate at which the frames were taken, if it is not the video's own."""
     length: int | None = None
     size: "Size | None" = None
-    address: str | None = None
-    """A live source's camera or URL. It may hold a password: show `label` instead."""
+    address: Address | None = None
+
+    def __post_init__(self) -> None:
+        if self.live and self.fps:
+            raise InputError(f"--fps is for recordings, and {self.label} is live, with its own times: leave it out")
 
     @property
     def live(self) -> bool:
@@ -51,7 +59,7 @@ class Source:
 
     @property
     def label(self) -> str:
-        return without_secrets(self.address) if self.address else str(self.path)
+        return str(self.address or self.path)
 
     def __repr__(self) -> str:
         return f"Source({self.label!r})"
@@ -65,15 +73,33 @@ class Source:
         return VideoReader(self.pixels, self.fps, start, quiet)
 
 
-def find_sources(given: Iterable[Given]) -> list[Source]:
+class Skipped(NamedTuple):
+    """A file or folder under a source that is not used."""
+
+    path: Path
+    reason: str
+
+
+class Sources(list[Source]):
+    """A list of sources that knows what was passed over."""
+
+    def __init__(self, sources: Iterable[Source] = (), skipped: Iterable[Skipped] = ()) -> None:
+        super().__init__(sources)
+        self.skipped = list(skipped)
+
+
+def find_sources(given: Iterable[Given]) -> Sources:
     """The sources that paths, URLs and camera numbers stand for, each once. A folder may hold many."""
     found: dict[object, Source] = {}
+    skipped: list[Skipped] = []
     for item in given:
-        for source in _sources(str(item)):
-            found.setdefault(source.path.resolve() if source.path else source.address, source)
+        for source in _sources(str(item), skipped):
+            found.setdefault(source.path.resolve() if source.path else source.label, source)
     if not found:
         raise InputError("no source was given: name a video, a folder, a camera's number or a stream's URL")
-    return list(found.values())
+    if skipped := [each for each in dict.fromkeys(skipped) if each.path.resolve() not in found]:
+        log.warning("skipped %s", _listed(skipped))
+    return Sources(found.values(), skipped)
 
 
 def one_source(given: Given | Source) -> Source:
@@ -83,32 +109,91 @@ def one_source(given: Given | Source) -> Source:
     return sources[0]
 
 
-def _sources(given: str) -> list[Source]:
-    if is_live(given):
-        return [Source(live_name(given), address=given)]
+def is_video(path: Path) -> bool:
+    """Whether a file has moving pictures, by its content. Animations and TIFF stacks do."""
+    import av
+
+    from keepsight.video.decoding import is_image, open_file
+
+    if not path.is_file():
+        return False
+    if (paged := has_pages(path)) or path.suffix.lower() in IMAGE_SUFFIXES:
+        return paged
+    with suppress(InputError, av.FFmpegError), open_file(path) as container:
+        packets = (packet for packet in container.demux(video=0) if packet.size)
+        return len(list(islice(packets, 2))) > is_image(container)
+    return False
+
+
+def _sources(given: str, skipped: list[Skipped]) -> list[Source]:
+    if address := Address.of(given):
+        return [Source(address.name, address=address)]
     path = Path(given).expanduser()
     if not path.is_dir():
         return [_file(path)]  # a missing file fails on its own turn, so that the rest of a batch goes on
-    if sources := _in_folder(path, 0):
+    before = len(skipped)
+    if sources := _in_folder(path, 0, skipped):
         return sources
-    raise InputError(f"{path} holds no videos, images or sequences: give a folder that does")
+    only = f", only {_listed(skipped[before:])}" if skipped[before:] else ""
+    raise InputError(f"{path} holds no videos, images or sequences{only}: give a folder that does")
 
 
 def _file(path: Path) -> Source:
     return Source(path.stem, path, path)
 
 
-def _in_folder(folder: Path, depth: int) -> list[Source]:
-    if sequence := _sequence(folder):
+def _in_folder(folder: Path, depth: int, skipped: list[Skipped]) -> list[Source]:
+    """A folder's sources. Each entry that is part of none goes into `skipped`."""
+    # What a Mac keeps about files is no file of the user's.
+    entries = natural_order(path for path in folder.iterdir() if not path.name.startswith(("._", ".DS_Store")))
+    sequence = _sequence(folder)
+    images = images_in(folder) if sequence is None or sequence.pixels == folder else []
+    used, videos, inner = set(images), [], []
+    if sequence:
+        used |= {folder / name for name in ("seqinfo.ini", "det", "gt")}
+        used |= {path for path in (sequence.pixels, sequence.first_box) if path}
+    for path in (path for path in entries if path not in used):
+        try:
+            if reason := "not part of the sequence" if sequence else _why_skipped(path, depth):
+                skipped.append(Skipped(path, reason))
+            elif path.is_dir():
+                inner += _in_folder(path, depth + 1, skipped)
+            else:
+                videos.append(_file(path))
+        except OSError as error:
+            skipped.append(Skipped(path, str(error.strerror).lower()))
+    if sequence:
         return [sequence]
-    entries = visible(folder)
-    videos = [_file(path) for path in entries if path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()]
-    folders = [path for path in entries if path.is_dir() and not (path / "run.json").exists() and depth < 8]
-    inner = [source for path in folders for source in _in_folder(path, depth + 1)]
-    if videos or any(source.pixels != source.path or not source.pixels.is_dir() for source in inner if source.pixels):
-        # Beside videos or sequences, loose images are covers and thumbnails.
-        return videos + inner
-    return [Source(folder.resolve().name, folder, folder)] if images_in(folder) else inner
+    # A cover, or a thumbnail for each video or folder, is no sequence.
+    names = {source.name for source in videos + inner}
+    if sum(image.stem not in names for image in images) > (len(videos) + 1 if names else 0):
+        return [*videos, Source(folder.resolve().name, folder, folder), *inner]
+    skipped += (Skipped(image, "a cover or thumbnail") for image in images)
+    return videos + inner
+
+
+def _why_skipped(path: Path, depth: int) -> str | None:
+    if path.name.startswith("."):
+        return "hidden"
+    if path.is_dir():
+        return "a run" if (path / "run.json").exists() else f"over {_DEPTH} folders deep" if depth >= _DEPTH else None
+    # What is named as a video is a source even if it is damaged, so that it is listed among the failures.
+    if (path.is_file() and (mimetypes.guess_type(path.name)[0] or "").startswith("video/")) or is_video(path):
+        return None
+    return "not numbered like the frames" if path.suffix.lower() in IMAGE_SUFFIXES else "not a readable video"
+
+
+def _listed(skipped: list[Skipped]) -> str:
+    """One short line for any number of files: the first of each kind, and how many there are like it."""
+    kinds: dict[tuple[str, str], list[Path]] = {}
+    for path, reason in skipped:
+        kinds.setdefault((reason, path.suffix.lower()), []).append(path)
+    shown = list(kinds.items())[:_LOGGED]
+    parts = [
+        f"{paths[0]}{f' and {len(paths) - 1} like it' if paths[1:] else ''} ({reason})" for (reason, _), paths in shown
+    ]
+    rest = len(skipped) - sum(len(paths) for _, paths in shown)
+    return ", ".join(parts) + (f", and {rest} more" if rest else "")
 
 
 def _sequence(folder: Path) -> Source | None:
