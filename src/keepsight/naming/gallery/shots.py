@@ -16,7 +16,7 @@ from keepsight.naming.tracks.suspicion import overlaps
 from keepsight.runs.run import read_run
 from keepsight.types import Image
 from keepsight.video.reader import VideoReader
-from keepsight.video.sources import VIDEO_SUFFIXES
+from keepsight.video.sources import is_video
 
 FRAMES = 12
 """How many frames are taken from a video or a track."""
@@ -45,7 +45,7 @@ def files_under(path: Path, depth: int = 0) -> list[Path]:
 
 
 def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES | VIDEO_SUFFIXES
+    return path.suffix.lower() in SUFFIXES or is_video(path)
 
 
 def file_shots(path: Path) -> Iterator[Shot]:
@@ -53,7 +53,7 @@ def file_shots(path: Path) -> Iterator[Shot]:
     if not path.is_file():
         raise InputError("it is not a file; check the path")
     origin = fingerprint(path)[:32]
-    if path.suffix.lower() not in VIDEO_SUFFIXES:
+    if not is_video(path):
         yield Shot(str(path), origin, partial(read_photo, path))
         return
     for index, frame in enumerate(VideoReader(path, quiet=True).samples(FRAMES), 1):
