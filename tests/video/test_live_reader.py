@@ -23,6 +23,7 @@ from rtsp_camera import Camera, wait_for
 
 import keepsight as ks
 from keepsight.errors import InputError
+from keepsight.video.decoding import decode
 from keepsight.video.live import LiveReader
 
 
@@ -97,6 +98,18 @@ def test_a_stream_whose_own_clock_is_slow_keeps_up_with_ours(serve, state):
     with LiveReader(serve(camera(state, "ts", rate=10, claims=50))) as reader:
         frames = list(islice(reader, 35))
     assert frames[-1].time - frames[0].time == pytest.approx(frames[-1].arrived - frames[0].arrived, abs=0.7)
+
+
+def test_a_stream_that_we_are_slow_to_decode_keeps_its_times(serve, state, monkeypatch):
+    def slowly(*arguments):
+        for picture in decode(*arguments):
+            time.sleep(0.15)
+            yield picture
+
+    monkeypatch.setattr("keepsight.video.live.decode", slowly)
+    with LiveReader(serve(camera(state, "ts", rate=20, claims=20))) as reader:
+        *_, last = islice(reader, 20)
+    assert last.time == pytest.approx((19 + reader.dropped) / 20, abs=0.4)
 
 
 @pytest.mark.parametrize(("kind", "trouble"), [("mjpeg", "down"), ("ts", "down"), ("ts", "paused")])

@@ -16,7 +16,10 @@ from av.container import InputContainer
 
 from keepsight.address import Address
 from keepsight.errors import InputError
-from keepsight.video.decoding import TIMEOUT, open_input
+from keepsight.video.decoding import open_input
+
+TIMEOUT = 8.0
+"""Seconds of silence after which a camera or stream is taken to be lost."""
 
 
 def open_camera(number: int) -> InputContainer:

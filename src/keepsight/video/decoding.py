@@ -1,7 +1,6 @@
 """Opening and decoding with PyAV, for files and streams alike."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,6 @@ from keepsight.video.frame import Orientation
 
 DEFAULT_FPS = 30.0
 """For images and detections, which carry no times."""
-
-TIMEOUT = 8.0
-"""Seconds of silence after which a camera or stream is taken to be lost."""
 
 _TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")
 """FFmpeg can show text as pictures."""
@@ -64,12 +60,14 @@ def check_pictures(container: InputContainer, name: str) -> None:
         raise InputError(f"{name} is {width} x {height}, above the limit of 8192 x 8192; scale it down")
 
 
-def decode(container: InputContainer, damaged: Callable[[], None]) -> Iterator[Picture]:
+def decode(
+    container: InputContainer, damaged: Callable[[], None], packets: Iterable[Any] | None = None
+) -> Iterator[Picture]:
     """A container's pictures. A packet that cannot be decoded is reported and passed over."""
     stream: Any = container.streams.best("video")
     stream.codec_context.options = {"max_pixels": str(limits.FRAME_PIXELS)}
     orientation = None
-    for packet in _packets(container, stream):
+    for packet in packets or container.demux(stream):
         try:
             pictures = packet.decode()
         except av.FFmpegError:
@@ -78,21 +76,6 @@ def decode(container: InputContainer, damaged: Callable[[], None]) -> Iterator[P
         for picture in pictures:
             orientation = orientation or Orientation.of(picture, float(stream.sample_aspect_ratio or 1))
             yield picture, orientation, picture.time
-
-
-def _packets(container: InputContainer, stream: Any) -> Iterator[Any]:
-    """A Mac's camera does not wait for its next frame, but answers "try again"."""
-    waits = 0
-    while True:
-        try:
-            for packet in container.demux(stream):
-                waits = 0
-                yield packet
-            return
-        except BlockingIOError:
-            if (waits := waits + 1) > TIMEOUT / 0.005:
-                raise
-            time.sleep(0.005)
 
 
 def is_image(container: InputContainer) -> bool:

@@ -24,6 +24,12 @@ def images_in(folder: Path) -> list[Path]:
 
 def open_image(path: Path) -> Any:
     """Pillow's image, of which only the header has been read. None if it is of no usual format."""
+    try:
+        with path.open("rb") as file:
+            if path.suffix.lower() not in IMAGE_SUFFIXES and file.read(2) not in (b"II", b"MM"):  # TIFF's marks
+                return None
+    except OSError:
+        return None
     import PIL.Image
     import pillow_heif
 

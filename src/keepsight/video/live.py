@@ -5,15 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import av
 from av.container import InputContainer
 
 from keepsight.address import Address
 from keepsight.errors import InputError
-from keepsight.video.connecting import open_camera, open_stream
-from keepsight.video.decoding import TIMEOUT, Picture, check_pictures, decode, frame_rate, is_image
+from keepsight.video.connecting import TIMEOUT, open_camera, open_stream
+from keepsight.video.decoding import Picture, check_pictures, decode, frame_rate, is_image
 from keepsight.video.frame import Frame, Size
 from keepsight.video.reader import Clock
 
@@ -50,7 +50,7 @@ class LiveReader:
         self._untimed = untimed and not self._finite
         self._clock = Clock(self.fps)
         self._began = self._heard = self._shift = 0.0
-        self._usual_wait = 1 / self.fps
+        self._usual_wait, self._idle = 1 / self.fps, 0.0
         self._ended: float | None = None
         self._lost = False
         self._gaps: list[tuple[float, float]] = []
@@ -130,7 +130,7 @@ class LiveReader:
             while not self._closed.is_set():
                 try:
                     with container or self._open() as opened:
-                        pictures = decode(opened, lambda: None)
+                        pictures = decode(opened, lambda: None, self._packets(opened))
                         if self._untimed and self._clock.last is None:
                             self.fps = _measured_rate(pictures) or self.fps
                             self._clock, self._usual_wait = Clock(self.fps), 1 / self.fps
@@ -152,6 +152,22 @@ class LiveReader:
         finally:
             self._closed.set()
 
+    def _packets(self, container: InputContainer) -> Iterator[Any]:
+        """The video's packets. The time spent waiting for them is added to `_idle`."""
+        stream: Any = container.streams.best("video")
+        asked = time.monotonic()
+        while not self._closed.is_set():
+            try:
+                for packet in container.demux(stream):
+                    self._idle += time.monotonic() - asked
+                    yield packet
+                    asked = time.monotonic()
+                return
+            except BlockingIOError:  # a Mac's camera does not wait for its next frame, but answers "try again"
+                if time.monotonic() > asked + TIMEOUT:
+                    raise
+                time.sleep(0.005)
+
     def _stamped(self, picture: Picture) -> Frame:
         """A frame with the stream's own time, which is smooth, kept near our clock. With none, it has our clock's."""
         with self._changed:
@@ -167,9 +183,11 @@ class LiveReader:
                     frame.time = max(now, before.time + waited)
                 elif frame.time - max(before.time, now) > _MOST_DRIFT:
                     frame.time, frame.restart = max(now, before.time + clock.step), True
-                else:  # frames that were only held up give back the time that was added for them
-                    ahead = 0.0 if self._format == "hls" else min(self._shift, max(0.0, frame.time - now))
-                    frame.time = max(frame.time - ahead, now - _MOST_LAG)
+                elif self._format != "hls":
+                    # Frames that were only held up give back the time that was added for them. A stream that is late
+                    # only because we decode too slowly keeps its times.
+                    ahead = min(self._shift, max(0.0, frame.time - now))
+                    frame.time += max(-ahead, min(now - _MOST_LAG - frame.time, self._idle))
                 frame.time = max(frame.time, before.time + 1e-4)
                 if stored is not None:
                     added = frame.time - stored - clock.offset
@@ -183,7 +201,7 @@ class LiveReader:
                 self._usual_wait += 0.1 * (min(waited, max(_STALL, 4 * self._usual_wait)) - self._usual_wait)
             # HLS comes seconds at a time, so play it out.
             early = max(0.0, frame.time - now) if self._format == "hls" and not self._finite else 0.0
-            self._heard, self._lost = heard + early, False
+            self._heard, self._idle, self._lost = heard + early, 0.0, False
         self._closed.wait(early)
         frame.arrived = time.monotonic()
         return frame

@@ -31,7 +31,8 @@ def tone_mapped(image: Image, picture: av.VideoFrame) -> Image:
     if image.ndim == 2:
         return cv2.LUT(image, to_signal[to_light])
     light: Array = cv2.LUT(image, to_light)
-    light = light if picture.color_primaries == BT709 else cv2.transform(light, _TO_BT709)
+    if picture.color_primaries != BT709:
+        light = cv2.transform(light, _TO_BT709)
     return to_signal.take(light)
 
 
