@@ -87,7 +87,7 @@ def _check_addresses(tokens: Sequence[str]) -> None:
     """Parse the command without its secrets first, since usage errors quote their tokens, and paths get stored."""
     parts = (token.partition("=") if re.match(r"--[\w-]+=", token) else ("", "", token) for token in tokens)
     shown = [flag + sign + without_secrets(value) for flag, sign, value in parts]
-    if any("://" in token for token in shown):
+    if any("://" in token for token in shown) and not {"-h", "--help"} & set(shown):
         command, bound, _ = app.parse_args(shown, print_error=False, exit_on_error=False)
         watches = "events" in inspect.signature(command).parameters
         refuse_addresses(bound.arguments, live=("cluster", *(("sources", "candidates") if watches else ())))
