@@ -1,19 +1,21 @@
 """The `keepsight` command. A command's module is imported only when it is run."""
 
 import gc
+import inspect
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
 import keepsight
+from keepsight.address import refuse_addresses, without_secrets
 from keepsight.cli.common import say
 from keepsight.errors import KeepsightError, log, one_line
 from keepsight.kinds import KINDS
-from keepsight.video.address import without_secrets
 
 app = App(
     name="keepsight",
@@ -55,6 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.setLevel(logging.DEBUG if os.environ.get("KEEPSIGHT_DEBUG") else logging.INFO)
     tokens = sys.argv[1:] if arguments is None else [str(argument) for argument in arguments]
     try:
+        _check_addresses(tokens)
         status = app(tokens, print_error=False, exit_on_error=False, result_action="return_value")
     except CycloptsError as error:
         return _refuse(f"{one_line(error)} See --help.")
@@ -79,6 +82,16 @@ def console() -> int:
     return status
 
 
+def _check_addresses(tokens: Sequence[str]) -> None:
+    """Parse the command without its secrets first, since usage errors quote their tokens, and paths get stored."""
+    parts = (token.partition("=") if re.match(r"--[\w-]+=", token) else ("", "", token) for token in tokens)
+    shown = [flag + sign + without_secrets(value) for flag, sign, value in parts]
+    if any("://" in token for token in shown) and not {"-h", "--help"} & set(shown):
+        command, bound, _ = app.parse_args(shown, print_error=False, exit_on_error=False)
+        watches = "events" in inspect.signature(command).parameters
+        refuse_addresses(bound.arguments, live=("cluster", *(("sources", "candidates") if watches else ())))
+
+
 def _refuse(message: str) -> int:
-    say(f"error: {without_secrets(message, message=True)}")
+    say(f"error: {message}")
     return 2

@@ -53,7 +53,7 @@ def check(boxes: np.ndarray) -> None:
 def as_floats(values: Any, rule: str) -> np.ndarray:
     """A new float64 array, or an error that states the rule."""
     try:
-        return np.array(_plain(values), _FLOAT, order="C")
+        return np.array(plain(values), _FLOAT, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{rule}: {error}") from error
 
@@ -108,7 +108,7 @@ def with_ids(found: Any, table: np.ndarray) -> Any:
     return tracked
 
 
-def _plain(values: Any) -> Any:
+def plain(values: Any) -> Any:
     """A PyTorch tensor as an array, wherever it lives; anything else as it is."""
     return values.detach().cpu().double().numpy() if hasattr(values, "detach") else values
 
@@ -125,5 +125,5 @@ def _unwrapped(found: Any) -> Any:
         scores = np.ones(count) if found.confidence is None else found.confidence
         return np.column_stack([found.xyxy, scores, np.zeros(count) if found.class_id is None else found.class_id])
     if hasattr(found, "xyxy") and hasattr(found, "conf"):
-        return np.column_stack([_plain(found.xyxy), _plain(found.conf), _plain(found.cls)])
+        return np.column_stack([plain(found.xyxy), plain(found.conf), plain(found.cls)])
     return () if found is None else found

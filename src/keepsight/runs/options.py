@@ -42,7 +42,14 @@ class VideoOptions(RunOptions):
         return self.out is not None if self.video is None else self.video
 
 
-class WatchOptions(Options):
+class TrustOptions(Options):
+    """Which streams may be opened."""
+
+    self_signed: bool = False
+    """Accept an https or rtsps camera's certificate unchecked. Anyone on the network could then pose as the camera."""
+
+
+class WatchOptions(TrustOptions):
     """How to watch a run as it is made. None of it changes a file's results."""
 
     show: bool = False

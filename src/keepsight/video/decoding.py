@@ -1,6 +1,6 @@
 """Opening and decoding with PyAV, for files and streams alike."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from keepsight.video.frame import Orientation
 DEFAULT_FPS = 30.0
 """For images and detections, which carry no times."""
 
+_TEXT_FORMATS = ("tty", "bin", "xbin", "adf", "idf")
+"""FFmpeg can show text as pictures."""
 _ANY_TAGS = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 """Cameras write tags that are not UTF-8. PyAV 18 must be told to bear them, and 19 has no such option."""
 
@@ -48,7 +50,8 @@ def open_file(path: Path) -> InputContainer:
 
 def check_pictures(container: InputContainer, name: str) -> None:
     stream: Any = container.streams.best("video")
-    if stream is None or container.format.name == "tty" or stream.disposition & av.stream.Disposition.attached_pic:
+    is_text = container.format.name in _TEXT_FORMATS
+    if stream is None or is_text or stream.disposition & av.stream.Disposition.attached_pic:
         raise InputError(f"{name} has no video in it, only sound or text; give a video or a folder of images")
     if stream.codec_context is None:
         raise InputError(f"{name} uses a codec that FFmpeg cannot decode; convert it to H.264")
@@ -57,12 +60,14 @@ def check_pictures(container: InputContainer, name: str) -> None:
         raise InputError(f"{name} is {width} x {height}, above the limit of 8192 x 8192; scale it down")
 
 
-def decode(container: InputContainer, damaged: Callable[[], None]) -> Iterator[Picture]:
+def decode(
+    container: InputContainer, damaged: Callable[[], None], packets: Iterable[Any] | None = None
+) -> Iterator[Picture]:
     """A container's pictures. A packet that cannot be decoded is reported and passed over."""
     stream: Any = container.streams.best("video")
     stream.codec_context.options = {"max_pixels": str(limits.FRAME_PIXELS)}
     orientation = None
-    for packet in container.demux(stream):
+    for packet in packets or container.demux(stream):
         try:
             pictures = packet.decode()
         except av.FFmpegError:
@@ -71,6 +76,10 @@ def decode(container: InputContainer, damaged: Callable[[], None]) -> Iterator[P
         for picture in pictures:
             orientation = orientation or Orientation.of(picture, float(stream.sample_aspect_ratio or 1))
             yield picture, orientation, picture.time
+
+
+def is_image(container: InputContainer) -> bool:
+    return container.format.name.startswith("image2") or container.format.name.endswith("_pipe")
 
 
 def frame_rate(container: InputContainer) -> float:
