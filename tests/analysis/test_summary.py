@@ -97,6 +97,13 @@ def test_the_command_keeps_earlier_summaries(run_of, cli):
     assert cv2.imread(str(run / "summary.png")).std() > 10
 
 
+def test_the_picture_draws_nothing_across_an_absence(run_of):
+    run = run_of(track(1, [(20, 100), (30, 100), (290, 100), (300, 100)], frames=[1, 2, 40, 41]))
+    picture = cv2.imread(str(summarize(run, write=True).picture)).astype(int)
+    coloured = np.ptp(picture, axis=2).max(axis=0) > 80
+    assert coloured[:250].any() and coloured[-250:].any() and not coloured[250:-250].any()
+
+
 def test_an_empty_run_and_a_plain_result_file(run_of, cli, tmp_path):
     assert cli("summary", run_of(), "--zone", "0,0,9,9", "--json").json["total"]["tracks"] == 0
     (tmp_path / "other.txt").write_text("1,7,1,1,10,10\n2,7,4,5,10,10\n")
@@ -114,6 +121,9 @@ def test_an_empty_run_and_a_plain_result_file(run_of, cli, tmp_path):
         {"lines": ["a=0,0,1,1", "a=0,0,2,2"]},
         {"scale": "-1"},
         {"scale": "0px=1m"},
+        {"zones": 5},
+        {"zones": [(0, 0, 5, 5)]},
+        {"lines": {"a": object()}},
         {"anchor": "top"},
         {"fps": 5},
     ],

@@ -1,23 +1,32 @@
-"""What one track's path says: time in view, distance, speed, time in a zone and crossings of a line."""
+"""A track's paths, one for each time that it is in view, with their distances and speeds."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.types import Array
+from keepsight.types import VISIT_GAP, Array
 
 _WOBBLE_SECONDS = 0.2
 _WOBBLE_FACTOR = 2.0
 _WIDEST_BAND = 0.25
 """Movement of over this share of the box's size is never taken for wobble."""
 _SPEED_SECONDS = 0.5
+_SIZE_SECONDS = 1.0
+_BODY = 0.8
+"""The share of a box's sides that is body, and not limbs, a tail or slack."""
+_TOUCHING = 0.03
+"""A box is against the frame's border when it is within this share of its size."""
 
 
 class Trajectory(NamedTuple):
     times: Array
     points: Array
     """N x 2, in pixels."""
+    radii: Array
+    """N x 2: half the width and height of the body, or of the ground that it stands on."""
+    borders: Array
+    """N x 2: -1 where the box is against the frame's left or top, and 1 against its right or bottom."""
     shown: Array
     """How long each row's frame lasts, in seconds."""
     route: Array
@@ -35,42 +44,52 @@ class Trajectory(NamedTuple):
         whole = (seconds > 0) & (seconds >= min(_SPEED_SECONDS, seconds[0]) - 1e-6)
         return float((np.hypot(*(self.points[later] - self.points).T)[whole] / seconds[whole]).max(initial=0))
 
-    def visits(self, polygon: Array) -> tuple[float, int]:
-        """The seconds spent inside a polygon, and the number of separate stays."""
-        stays = np.diff(_inside(self.route, polygon).astype(int), prepend=0) == 1
-        inside = _inside(self.points, polygon)
-        return float(self.shown[inside].sum()), max(int(stays.sum()), int(inside.any()))
 
-    def crossings(self, line: Array) -> dict[str, int]:
-        """How often the path crossed a 2 x 2 segment, by the direction on screen: left and right, or up and down."""
-        along = line[1] - line[0]
-        across = np.array([along[1], -along[0]])
-        axis = int(abs(across[1]) > abs(across[0]))
-        sides = (self.route - line[0]) @ (across * np.sign(across[axis]))
-        points, sides = self.route[sides != 0], sides[sides != 0]  # a point on the line has not crossed yet
-        at = np.flatnonzero((sides[1:] > 0) != (sides[:-1] > 0))
-        met = points[at] + (points[at + 1] - points[at]) * (sides[at] / (sides[at] - sides[at + 1]))[:, None]
-        place = (met - line[0]) @ along / (along @ along)
-        onward = sides[at[(place >= 0) & (place <= 1)]] < 0
-        back, forth = directions(line)
-        return {back: int(np.sum(~onward)), forth: int(np.sum(onward))}
+class Tracer:
+    """Makes the paths of a recording's tracks, given all of its `ROW`s and the usual seconds between its frames."""
+
+    def __init__(self, rows: Array, period: float, size: tuple[int, int] | None, anchor: str) -> None:
+        order = np.argsort(rows["id"], kind="stable")
+        steps = np.diff(rows["frame"][order])[np.diff(rows["id"][order]) == 0]
+        self.stride = max(1, int(np.quantile(steps, 0.25, method="lower"))) if len(steps) else 1
+        """The usual frames from one of a track's boxes to its next: 1, unless only some frames were looked at."""
+        self.step, self.anchor = self.stride * period, anchor
+        self.size = np.array(size or [_clipped_at(*rows["box"][:, axis::2].T) for axis in (0, 1)])
+
+    def paths(self, rows: Array) -> list[Trajectory]:
+        """One track's paths, from its rows in frame order.
+
+        An absence parts two paths, as it does visits: VISIT_GAP without a box, or half the time between boxes if they
+        are sparse. Frames need not be evenly spaced, so adjacent ones are allowed twice that.
+        """
+        limit = max(VISIT_GAP, self.step / 2) * np.where(np.diff(rows["frame"]) <= self.stride, 2, 1)
+        is_absent = np.diff(rows["time"]) - self.step >= limit - 1e-3
+        return [self._path(part) for part in np.split(rows, np.flatnonzero(is_absent) + 1)]
+
+    def _path(self, rows: Array) -> Trajectory:
+        times, boxes, step = rows["time"].copy(), rows["box"].astype(float), self.step
+        points, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, np.abs(boxes[:, 2:] - boxes[:, :2])
+        steady = _running_mean(sizes, round(_SIZE_SECONDS / step))  # a box shrinks while it is half hidden
+        radii = _BODY * np.maximum(steady, 1e-3) / 2
+        borders = np.subtract(self.size - boxes[:, 2:] < _TOUCHING * sizes, boxes[:, :2] < _TOUCHING * sizes, dtype=int)
+        if self.anchor == "bottom":
+            points[:, 1], radii[:, 1], borders[:, 1] = boxes[:, 3], radii.min(axis=1), borders[:, 1].clip(0)
+        shown = np.append(np.where(np.diff(rows["frame"]) <= self.stride, np.diff(times), step), step)
+        size = np.sqrt(np.median(sizes.prod(axis=1)))
+        band = min(_wobble(points, max(1, round(_WOBBLE_SECONDS / step))), _WIDEST_BAND * size)
+        return Trajectory(times, points, radii, borders, shown, points[_beyond_band(points, band)])
 
 
-def directions(line: Array) -> tuple[str, str]:
-    width, height = np.abs(line[1] - line[0])
-    return ("up", "down") if width > height else ("left", "right")
+def _clipped_at(starts: Array, ends: Array) -> float:
+    """Where a frame of unknown size ends along one axis, if boxes of many lengths all stop there."""
+    lengths = np.unique((ends - starts)[ends >= (edge := ends.max(initial=0)) - 1].round())
+    return float(edge) if len(lengths) > 2 and lengths[0] < 0.75 * lengths[-1] else math.inf
 
 
-def trace(rows: Array, period: float, anchor: str = "centre") -> Trajectory:
-    """The path of one track's `ROW`s, in frame order. `period` is the usual time between frames, in seconds."""
-    times, boxes = rows["time"].copy(), rows["box"].astype(float)
-    points = (boxes[:, :2] + boxes[:, 2:]) / 2
-    if anchor == "bottom":
-        points[:, 1] = boxes[:, 3]
-    shown = np.append(np.where(np.diff(rows["frame"]) == 1, np.diff(times), period), period)
-    size = np.sqrt(np.median(np.abs((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))))
-    band = min(_wobble(points, max(1, round(_WOBBLE_SECONDS / period))), _WIDEST_BAND * size)
-    return Trajectory(times, points, shown, points[_beyond_band(points, band)])
+def _running_mean(values: Array, reach: int) -> Array:
+    sums, rows = np.vstack([values[:1] * 0, values.cumsum(axis=0)]), np.arange(len(values))
+    starts, stops = np.maximum(rows - reach, 0), np.minimum(rows + reach + 1, len(values))
+    return (sums[stops] - sums[starts]) / (stops - starts)[:, None]
 
 
 def _wobble(points: Array, lag: int) -> float:
@@ -89,13 +108,3 @@ def _beyond_band(points: Array, band: float) -> list[int]:
         if math.dist(places[row], places[kept[-1]]) >= band or row == len(places) - 1:
             kept.append(row)
     return kept
-
-
-def _inside(points: Array, polygon: Array) -> Array:
-    """By the even-odd rule. Left and top edges are inside, so zones that touch share no point."""
-    x, y = points.T
-    inside = np.zeros(len(points), bool)
-    for (x1, y1), (x2, y2) in zip(polygon, np.roll(polygon, 1, axis=0), strict=True):
-        if y1 != y2:
-            inside ^= ((y1 > y) != (y2 > y)) & (x < x1 + (y - y1) * (x2 - x1) / (y2 - y1))
-    return inside

@@ -21,7 +21,7 @@ _MOST_POINTS = 200_000
 def plot_paths(
     path: Path, recorded: Recorded, routes: list[tuple[int, str | None, Array]], zones: Regions, lines: Regions
 ) -> None:
-    """`routes` holds each track's id, name and N x 2 points. A dot marks where a track ended."""
+    """`routes` holds each path's id, name and N x 2 points. A dot ends each path, and a label each track."""
     drawn = [(1, 1), *(route for *_, route in routes), *zones.values(), *lines.values()]
     size, background = recorded.size, _first_frame(recorded)
     corners = np.vstack([(0, 0), *([size] if size else drawn)])
@@ -35,8 +35,9 @@ def plot_paths(
         thinned = [np.vstack([route[::step], route[-1]]) for *_, route in routes]
         panel.add_collection(LineCollection(thinned, colors=colours, linewidths=1.6 if len(routes) < 100 else 0.7))
         panel.scatter(*np.reshape([route[-1] for route in thinned], (-1, 2)).T, s=14, c=colours, zorder=3)
-        for (track, name, route), colour in zip(routes, colours, strict=True) if len(routes) <= _MOST_LABELS else ():
-            panel.annotate(name or str(track), route[-1], (4, 4), textcoords="offset points", color=colour)
+        labels = {id_: (name or str(id_), xy[-1], own) for (id_, name, xy), own in zip(routes, colours, strict=True)}
+        for text, end, colour in labels.values() if len(labels) <= _MOST_LABELS else ():
+            panel.annotate(text, end, (4, 4), textcoords="offset points", color=colour)
         for name, points in [*((name, np.vstack([zone, zone[0]])) for name, zone in zones.items()), *lines.items()]:
             panel.plot(*points.T, color="white", linestyle="--" if len(points) > 2 else "-", linewidth=1.5)
             panel.annotate(name, points[0], (4, -12), textcoords="offset points", color="white", weight="bold")

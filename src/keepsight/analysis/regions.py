@@ -20,10 +20,13 @@ _FARTHEST = 1e9
 
 def parse_regions(given: Mapping[str, Any] | Iterable[str] | str | None, kind: str) -> Regions:
     """From names with their numbers, or texts such as ``door=10,20,30,40``. `kind` is ``zone`` or ``line``."""
-    if isinstance(given, Mapping):
-        named = list(given.items())
+    texts: list[Any] = [given] if isinstance(given, str) else list(given) if isinstance(given, Iterable) else [given]
+    if isinstance(given, Mapping) or given is None:
+        named = list((given or {}).items())
+    elif not all(isinstance(text, str) for text in texts):
+        raise InputError(f"{kind}s must be a dict of names with their numbers, or texts such as {_FORMS[kind]}")
     else:
-        parts = [re.split(r"[=:](?=[^=:]*$)", text) for text in ([given] if isinstance(given, str) else given or ())]
+        parts = [re.split(r"[=:](?=[^=:]*$)", text) for text in texts]
         named = [(part[0].strip() if len(part) > 1 else "", part[-1]) for part in parts]
     regions: Regions = {}
     for number, (name, values) in enumerate(named, 1):
@@ -39,7 +42,7 @@ def _corners(values: Any, kind: str, name: str) -> Array:
     numbers = re.findall(r"[^\s,;()\[\]]+", values) if isinstance(values, str) else values
     try:
         points = np.array(numbers, float).reshape(-1, 2)
-    except ValueError:
+    except (TypeError, ValueError):
         raise wrong from None
     if len(points) < 2 or (kind == "line" and len(points) > 2) or not np.all(np.abs(points) < _FARTHEST):
         raise wrong

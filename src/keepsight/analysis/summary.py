@@ -2,6 +2,7 @@
 
 import itertools
 import tempfile
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +10,9 @@ from statistics import mode
 
 import numpy as np
 
+from keepsight.analysis.crossings import count_crossings, count_visits, directions
 from keepsight.analysis.options import SummaryOptions
-from keepsight.analysis.paths import Trajectory, directions, trace
+from keepsight.analysis.paths import Tracer, Trajectory
 from keepsight.analysis.recorded import open_recorded
 from keepsight.analysis.regions import Regions, parse_regions, parse_scale
 from keepsight.analysis.results import GroupSummary, Measures, Summary, TrackSummary, ZoneVisits
@@ -25,22 +27,26 @@ def summarize(run: str | Path | Run, options: SummaryOptions) -> Summary:
     """Measure each track of a run or a result file. `zones` and `lines` may also map names to their numbers."""
     zones, lines = parse_regions(options.zones, "zone"), parse_regions(options.lines, "line")
     (scale, unit), recorded = parse_scale(options.scale), open_recorded(run, options.fps)
-    tracks, paths, (_, classes, names) = [], [], recorded.tracks
+    (all_rows, classes, names), tracks, routes = recorded.tracks, [], []
+    tracer = Tracer(all_rows, recorded.period, recorded.size, options.anchor)
+    by_name: dict[str | None, list[Measures]] = defaultdict(list)
     for rows in recorded.each_track():
-        paths.append(trace(rows, recorded.period, options.anchor))
         # An online run may change its mind about a track, so the most frequent class and name stand.
-        kind, name = _usual(rows["class_id"]), _usual(rows["name"][rows["name"] >= 0])
-        own = _measure(paths[-1], scale, zones, lines)
-        tracks.append(TrackSummary(**own, id=int(rows["id"][0]), class_=class_name(classes, kind), name=names[name]))
-    named = {name: [track for track in tracks if track.name == name] for name in sorted(names)}
-    individuals = [_add_up(own, zones, lines, name) for name, own in named.items() if own]
-    summary = Summary(unit, tracks, individuals, _add_up(tracks, zones, lines))
+        kind, name = class_name(classes, _usual(rows["class_id"])), names[_usual(rows["name"][rows["name"] >= 0])]
+        track, paths = int(rows["id"][0]), tracer.paths(rows)
+        parts = [_measure(path, scale, zones, lines) for path in paths]
+        tracks.append(TrackSummary(**_add_up(parts, zones, lines), id=track, class_=kind, name=name))
+        by_name[name] += parts
+        routes += [(track, name, path.route) for path in paths]
+    counts, everybody = Counter(track.name for track in tracks), [part for own in by_name.values() for part in own]
+    named = sorted(filter(None, counts))
+    individuals = [GroupSummary(**_add_up(by_name[n], zones, lines), tracks=counts[n], name=n) for n in named]
+    summary = Summary(unit, tracks, individuals, GroupSummary(**_add_up(everybody, zones, lines), tracks=len(tracks)))
     if options.out is None and not options.write:
         return summary
     from keepsight.analysis.paths_plot import plot_paths
 
     table = _save_table(Path(options.out or recorded.folder), f"{recorded.prefix}summary", summary, options.overwrite)
-    routes = [(track.id, track.name, path.route) for track, path in zip(tracks, paths, strict=True)]
     plot_paths(table.with_suffix(".png"), recorded, routes, zones, lines)
     return replace(summary, csv=table, picture=table.with_suffix(".png"))
 
@@ -54,17 +60,19 @@ def _measure(path: Trajectory, scale: float, zones: Regions, lines: Regions) -> 
     mean_speed = distance / (last - first) if last > first else 0.0
     return Measures(
         *(first, last, float(path.shown.sum()), distance, mean_speed, max(scale * path.top_speed, mean_speed)),
-        zones={name: ZoneVisits(*path.visits(zone)) for name, zone in zones.items()},
-        lines={name: path.crossings(line) for name, line in lines.items()},
+        zones={name: ZoneVisits(*count_visits(path, zone)) for name, zone in zones.items()},
+        lines={name: count_crossings(path, line) for name, line in lines.items()},
     )
 
 
-def _add_up(parts: Sequence[Measures], zones: Regions, lines: Regions, name: str | None = None) -> GroupSummary:
+def _add_up(parts: Sequence[Measures], zones: Regions, lines: Regions) -> Measures:
+    """Several paths together. The time between them is no part of the mean speed."""
+
     def sums(group: str, name: str, keys: tuple[str, str]) -> dict[str, int]:
         return {key: sum(part[group][name][key] for part in parts) for key in keys}
 
     distance, seconds = float(sum(p.distance for p in parts)), sum(p["last"] - p["first"] for p in parts)
-    return GroupSummary(
+    return Measures(
         first=min((part["first"] for part in parts), default=None),
         last=max((part["last"] for part in parts), default=None),
         in_view=float(sum(part.in_view for part in parts)),
@@ -73,8 +81,6 @@ def _add_up(parts: Sequence[Measures], zones: Regions, lines: Regions, name: str
         top_speed=max((part.top_speed for part in parts), default=0.0),
         zones={zone: ZoneVisits(**sums("zones", zone, ("seconds", "visits"))) for zone in zones},
         lines={line: sums("lines", line, directions(ends)) for line, ends in lines.items()},
-        tracks=len(parts),
-        name=name,
     )
 
 
