@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.Image
 import pytest
 
 import keepsight as ks
@@ -83,6 +84,73 @@ def test_skipped_photos_are_listed_with_reasons(cli, cat, tmp_path):
     causes = {"cut": "damaged", "notes": "not a photo", "blurred": "blurred", "tiny": "too small", "loose": "folder"}
     assert {stem: cause in reasons[stem] for stem, cause in causes.items()} == dict.fromkeys(reasons, True)
     assert listed(cli, tmp_path / "g") == {"나비": (None, 1, 0)}
+
+
+@pytest.mark.parametrize("command", ["add", "identify"])
+def test_every_file_under_a_folder_is_used_or_named(cli, gallery, cat, tmp_path, command):
+    folder, image = tmp_path / "Tom", cv2.imread(str(cat))
+    used, deep = ["a.jpg", "no suffix", "inner/b.jpe"], "/".join("d" * 8)
+    for index, name in enumerate([*used, ".hidden.jpg", "@eaDir/c.jpg", f"{deep}/c.jpg"], 1):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(cv2.imencode(".jpg", image[index:])[1])
+    (folder / "empty").mkdir()
+    (folder / "notes.txt").write_text("a cat")
+    (folder / "gone").symlink_to("nowhere")
+    ended = cli("gallery", command, gallery, folder, "--cropped", "--json", *["--name", "Tom"] * (command == "add"))
+    skipped = {Path(each["path"]).relative_to(folder).as_posix(): each["reason"] for each in ended.json["skipped"]}
+    assert set(skipped) == {".hidden.jpg", "@eaDir", deep, "empty", "notes.txt", "gone"}
+    assert all(f"{name}: {reason}" in ended.err for name, reason in skipped.items())
+    assert ended.status == 0
+    assert len(used) == (ended.json["added"][0]["photos"] if command == "add" else len(ended.json["photos"]))
+
+
+def test_arrays_are_enrolled_and_identified_as_their_files_are(gallery, cat, tmp_path):
+    images = [cv2.imread(str(path)) for path in sorted(cat.parent.iterdir())]
+    from_file, from_array = identify(gallery, [cat, images[0]])
+    assert (from_array.path, from_array.name) == ("image 2", "Chelsea")
+    assert from_array.score == pytest.approx(from_file.score, abs=0.01)
+    assert enrol(tmp_path / "g", images, name="Tom").added == [
+        {"name": "Tom", "negative": False, "class": "cat", "photos": 3}
+    ]
+    assert enrol(tmp_path / "g", images[0], name="Tom").already == 1
+    for given in (images[0][:, ::-1], cv2.cvtColor(images[0], cv2.COLOR_BGR2BGRA), images[0][None]):
+        assert [each.name for each in identify(tmp_path / "g", given)] == ["Tom"]
+    assert identify(tmp_path / "g", images[0][..., 0], cropped=True)[0].best == "Tom"
+
+
+IMAGE = np.zeros((50, 50, 3), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda g: identify(IMAGE, g), "gallery comes first"),
+        (lambda g: ks.Gallery(None), "NoneType"),
+        (lambda g: identify(g, None), "NoneType"),
+        (lambda g: identify(g, [b"bytes"]), "bytes"),
+        (lambda g: identify(g, PIL.Image.new("RGB", (50, 50))), "NumPy array"),
+        (lambda g: identify(g, IMAGE / 255), "float64"),
+        (lambda g: identify(g, IMAGE.T), "height x width x 3"),
+        (lambda g: identify(g, IMAGE[:0]), "height x width x 3"),
+        (lambda g: identify(g, IMAGE, embedder=len), "fingerprint"),
+        (lambda g: enrol(g, IMAGE), "who is in image 1"),
+        (lambda g: enrol(g, IMAGE, name=7), "must be text"),
+        (lambda g: enrol(g, IMAGE, name="Tom", class_name=7), "class_name"),
+        (lambda g: enrol(g, IMAGE, name="Tom", track=1), "one run folder"),
+        (lambda g: enrol(g, "run", name="Tom", track="1"), "give an id"),
+        (lambda g: ks.Gallery(g).list(7), "must be text"),
+        (lambda g: ks.Gallery(g).rename(None, "Tom"), "must be text"),
+        (lambda g: ks.Gallery(g).remove(photos="1"), "must be ids"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_our_error(gallery, call, cause):
+    with pytest.raises(ks.InputError, match=cause):
+        call(gallery)
+
+
+def test_a_class_is_set_even_if_no_photo_is_new(cli, gallery, cat):
+    assert cli("gallery", "add", gallery, cat.parent, "--class", "dog", "--json").json["already"] == 3
+    assert listed(cli, gallery)["Chelsea"] == ("dog", 3, 0)
 
 
 def test_an_unknown_species_suggests_cropped_and_makes_no_file(cli, tmp_path):
@@ -185,6 +253,12 @@ def test_a_gallery_of_format_1_still_works(tmp_path, cat):
         ("add GALLERY RUN --name Tom --track 99", "no track 99"),
         ("add CAT CAT --name Tom", "not a gallery"),
         ("add RUN GALLERY", "is a folder"),
+        ("add GALLERY RUN --name Tom --track 1 --cropped", "leave out --cropped"),
+        ("add GALLERY CAT --stranger --cropped --class cat", "leave out --class"),
+        ("add GALLERY CAT --name Tom --device cuda", "--device is for"),
+        ("identify GALLERY CAT --embedder a.onnx --device mps", "--device is for"),
+        ("check GALLERY --device cuda", "--device is for"),
+        ("rename GALLERY Chelsea Eilen --merge", "leave out --merge"),
         ("list absent", "no gallery"),
         ("rename GALLERY Chelsea Eileen", "--merge"),
         ("rename GALLERY Chelsea unknown", "strangers"),

@@ -81,14 +81,15 @@ def identify(file: File, /, *photos: Photos, options: Flags[IdentifyOptions] = _
         say(f"error: {error}")
     rows = [(r.path, r.name or "unknown", r.score, "\n".join(map(_explained, r.nearest))) for r in results]
     header = ("photo", "name", "score", "nearest gallery photos")
-    print_json({"photos": results}) if as_json else print_table(header, rows)
+    print_json({"photos": results, "skipped": results.skipped}) if as_json else print_table(header, rows)
     return 1 if errors else 0
 
 
 @app.command
 def check(file: File, /, *, options: Flags[EmbedOptions] = _CHECK, as_json: Json = False) -> None:
     """Test each photo against the others: accuracy, confusable pairs, and photos that look mislabelled."""
-    result = Gallery(file).check(**vars(options))
+    with progress_bar() as progress:
+        result = Gallery(file).check(**vars(replace(options, progress=progress)))
     if as_json:
         return print_json(result)
     each = (*result.individuals, result)

@@ -1,14 +1,15 @@
 """`ks.Gallery`. Only the methods that look at pixels load NumPy and the networks."""
 
 from collections import Counter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable
+from numbers import Integral
+from os import PathLike
 from typing import TYPE_CHECKING
 
 from keepsight.errors import InputError
 from keepsight.naming.gallery.options import EmbedOptions, EnrolOptions, IdentifyOptions
-from keepsight.naming.gallery.results import Enrolment, GalleryContents, GalleryPhoto, Identification, Individual
-from keepsight.naming.gallery.store import FORMAT_VERSION, STRANGERS, clean_name, open_gallery
+from keepsight.naming.gallery.results import Enrolment, GalleryContents, GalleryPhoto, Identifications, Individual
+from keepsight.naming.gallery.store import FORMAT_VERSION, STRANGERS, clean_name, gallery_path, open_gallery
 from keepsight.options import keywords, python_errors, refuse
 
 if TYPE_CHECKING:
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 class Gallery:
     """A gallery file, which the first `add` makes. It can be given wherever its path can."""
 
-    def __init__(self, path: "str | Path | Gallery") -> None:
-        self.path = Path(path)
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = gallery_path(path)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -33,7 +34,7 @@ class Gallery:
         return enrol(self.path, sources, **vars(options))
 
     @keywords(IdentifyOptions)
-    def identify(self, photos: "Given", options: IdentifyOptions) -> list[Identification]:
+    def identify(self, photos: "Given", options: IdentifyOptions) -> Identifications:
         """Who is in each photo, as `ks.identify` says."""
         from keepsight.naming.gallery.identify import identify
 
@@ -67,16 +68,22 @@ class Gallery:
             taken = [name for name in database.individuals() if name.casefold() == new.casefold() and name != old]
             if taken and not merge:
                 raise InputError(f"{taken[0]} is in the gallery already: add --merge if the two are one individual")
+            if merge and not taken:
+                raise InputError(f"no other individual is called {new}: check the name, or leave out --merge")
             database.merge(old, taken[0]) if taken else database.rename(old, new)
 
-    def remove(self, name: str | None = None, photos: Sequence[int] = ()) -> int:
+    def remove(self, name: str | None = None, photos: int | Iterable[int] = ()) -> int:
         """Remove an individual, all "strangers", or `photos` by id. Returns how many photos went."""
         listing = "`keepsight gallery list FILE NAME`"
-        refuse((name is None and not photos, f"say what to remove: a name, or photos by their ids from {listing}"))
+        ids = set(photos) if isinstance(photos, Iterable) else {photos}
+        refuse(
+            (name is None and not ids, f"say what to remove: a name, or photos by their ids from {listing}"),
+            (not all(isinstance(each, Integral) for each in ids), f"photos must be ids, as from {listing}"),
+        )
         with open_gallery(self.path, write=True) as database:
             before = database.photos()
             own = {photo.id for photo in (before if name is None else database.photos_of(name))}
-            if missing := set(photos) - own:
+            if missing := ids - own:
                 raise InputError(f"{name or 'the gallery'} has no photo {min(missing)}: see {listing}")
-            database.remove_photos(photos or own)
+            database.remove_photos(map(int, ids or own))
             return len(before) - len(database.photos())

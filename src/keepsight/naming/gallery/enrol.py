@@ -14,9 +14,9 @@ from keepsight.naming.embedding.embedders import load_embedder
 from keepsight.naming.gallery.embedded import SAVED_TOGETHER, embed_gallery
 from keepsight.naming.gallery.options import EnrolOptions
 from keepsight.naming.gallery.photos import encode_crop
-from keepsight.naming.gallery.pictures import Given, Picture, file_pictures, labelled_files, listed, track_pictures
+from keepsight.naming.gallery.pictures import Given, Picture, file_pictures, labelled, listed, track_pictures
 from keepsight.naming.gallery.results import AddedPhotos, Enrolment, SkippedFile
-from keepsight.naming.gallery.store import Label, Photo, open_gallery
+from keepsight.naming.gallery.store import Label, Photo, gallery_path, open_gallery
 from keepsight.options import keywords, refuse
 from keepsight.types import Array, Image
 
@@ -29,7 +29,8 @@ _Crop = tuple[Picture, bytes]
 @keywords(EnrolOptions)
 def enrol(gallery: str | PathLike[str], sources: Given, options: EnrolOptions) -> Enrolment:
     """Add folders named after individuals, photos, videos, or a `track` of a run to a gallery, made if need be."""
-    paths, job = listed(sources), _Enroller(Path(gallery), options)
+    path, items = gallery_path(gallery), listed(sources)
+    job = _Enroller(path, options)
     spellings = {each.casefold(): each for each in job.classes}
     text = options.not_name if options.name is None else options.name
     label = Label() if options.stranger else None if text is None else Label.of(text, spellings, options.name is None)
@@ -38,17 +39,19 @@ def enrol(gallery: str | PathLike[str], sources: Given, options: EnrolOptions) -
         raise unknown_choice("name", str(label.name), job.classes)
     model = load_embedder(options.embedder, options.device)
     if options.track is not None:
-        if label is None or len(paths) != 1:
+        if label is None or len(items) != 1 or not isinstance(items[0], Path):
             raise InputError("--track takes one run folder, and --name NAME, --not NAME or --stranger")
-        job.add(label, *track_pictures(paths[0], options.track))
+        job.add(label, *track_pictures(items[0], options.track))
     else:
-        groups, job.skipped = labelled_files(paths, label, spellings)
+        groups: dict[Label, list[Path | Picture]] = defaultdict(list)
+        for each, files in (group for item in items for group in labelled(item, label, spellings, job.skipped)):
+            groups[each] += files
         for each, files in groups.items():
             job.add(each, job.pictures(files, sum(map(len, groups.values()))))
     if not job.added and not job.already:
-        first, *more = job.skipped or [SkippedFile("the folder", "it holds no photos")]
+        *more, last = job.skipped or [SkippedFile("the folder", "it holds no photos")]
         others = f" ({len(more)} more were skipped)" if more else ""
-        raise InputError(f"nothing was enrolled. {first.path}: {first.reason}{others}")
+        raise InputError(f"nothing was enrolled. {last.path}: {last.reason}{others}")
     embed_gallery(job.path, model, options.progress, quiet=True)
     added = [AddedPhotos(*label, job.classes.get(label.name or ""), count) for label, count in job.added.items()]
     return Enrolment(str(job.path), added, job.already, job.skipped)
@@ -69,10 +72,10 @@ class _Enroller:
                 for photo in database.photos():
                     self.enrolled[photo.origin].append(photo)
 
-    def pictures(self, files: Iterable[Path], total: int) -> Iterator[Picture]:
+    def pictures(self, files: Iterable[Path | Picture], total: int) -> Iterator[Picture]:
         for file in files:
             try:
-                yield from file_pictures(file)
+                yield from file_pictures(file) if isinstance(file, Path) else [file]
             except (InputError, OSError) as error:
                 self.skipped.append(SkippedFile(str(file), one_line(error)))
             self.done += 1
@@ -98,6 +101,9 @@ class _Enroller:
                 self.classes = database.individuals()
             self.added[label] += stored
             self.already += len(batch) - stored
+        if self.class_name and label.name in self.classes and not label.negative and label not in self.added:
+            with open_gallery(self.path, write=True) as database:  # no photo was new, but the class is
+                database.add_individual(str(label.name), self.class_name)
 
     def _detected(self, label: Label, pictures: Iterable[Picture]) -> Iterator[_Detected]:
         for picture in pictures:

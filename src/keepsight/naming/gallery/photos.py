@@ -13,7 +13,7 @@ import pillow_heif
 
 from keepsight.errors import InputError
 from keepsight.naming.crops import shrunk
-from keepsight.types import Image
+from keepsight.types import Array, Image
 
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".heic", ".heif", ".avif", ".webp", ".bmp", ".tif", ".tiff", ".ppm"}
 CROP_SIDE = 512
@@ -27,6 +27,8 @@ pillow_heif.register_heif_opener()
 
 def read_photo(path: Path) -> Image:
     """A photo upright, in BGR, and at most 2048 pixels along its longer side."""
+    if path.is_fifo():  # opening it would wait for ever
+        raise InputError("it is a pipe; save the photo as a file")
     try:
         with warnings.catch_warnings(action="ignore"), PIL.Image.open(path, formats=_FORMATS) as photo:
             photo.thumbnail((_READ_SIDE, _READ_SIDE), PIL.Image.Resampling.BILINEAR, reducing_gap=1.0)
@@ -37,6 +39,15 @@ def read_photo(path: Path) -> Image:
         raise InputError("it is above the limit of 178 megapixels; scale it down") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise InputError("it is damaged or not a photo; use a complete JPEG, PNG or HEIC file") from error
+
+
+def from_array(array: Array) -> Image:
+    """Grey, BGR or BGRA bytes, as `read_photo` would give them from a file."""
+    if array.dtype != np.uint8 or array.shape[2:] not in ((), (1,), (3,), (4,)) or array.ndim < 2 or not array.size:
+        raise InputError(f"an image must be height x width x 3 of uint8, in BGR, not {array.shape} of {array.dtype}")
+    pixels = np.atleast_3d(array)
+    rgb = pixels[..., 0] if pixels.shape[2] == 1 else pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+    return shrunk(_bgr(PIL.Image.fromarray(rgb)), _READ_SIDE / max(array.shape))
 
 
 def _bgr(photo: PIL.Image.Image) -> Image:

@@ -1,17 +1,19 @@
 """The pictures that a gallery is given, and whom they show: photos, frames of a video, or crops of a run's track."""
 
-from collections.abc import Callable, Iterator, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import takewhile
+from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from keepsight.errors import InputError
-from keepsight.files import fingerprint, visible
+from keepsight.errors import InputError, one_line
+from keepsight.files import fingerprint, natural_order
 from keepsight.naming.crops import cut, overlaps
-from keepsight.naming.gallery.photos import SUFFIXES, read_photo
+from keepsight.naming.gallery.photos import from_array, read_photo
 from keepsight.naming.gallery.results import SkippedFile
 from keepsight.naming.gallery.store import STRANGERS, Label
 from keepsight.naming.subjects import kind_of
@@ -21,7 +23,8 @@ from keepsight.types import Image
 from keepsight.video.reader import VideoReader
 from keepsight.video.sources import VIDEO_SUFFIXES
 
-Given = str | Path | Sequence[str | Path]
+Given = str | PathLike[str] | Image | Iterable[str | PathLike[str] | Image]
+"""Files, folders or BGR arrays."""
 FRAMES = 12
 """How many frames are taken from a video or a track."""
 
@@ -31,72 +34,89 @@ _DEPTH = 8
 
 
 class Picture(NamedTuple):
-    """A picture to enrol. `read` gives it in BGR, or raises an InputError that says why not."""
+    """A picture to enrol or identify. `read` gives it in BGR, or raises an InputError that says why not."""
 
     source: str
     origin: str
     read: Callable[[], Image]
 
 
-def listed(given: Given) -> list[Path]:
-    return [Path(each).expanduser() for each in ([given] if isinstance(given, str | Path) else given)]
-
-
-def entries(folder: Path) -> list[Path]:
-    """A folder's entries without those that systems leave in it."""
-    return [path for path in visible(folder) if path.name.casefold() not in _JUNK]
-
-
-def files_under(path: Path, depth: int = 0) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    return [file for entry in entries(path) for file in files_under(entry, depth + 1)] if depth < _DEPTH else []
-
-
-def is_picture(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES | VIDEO_SUFFIXES
-
-
-def labelled_files(
-    paths: Sequence[Path], given: Label | None, spellings: dict[str, str]
-) -> tuple[dict[Label, list[Path]], list[SkippedFile]]:
-    """The files of each label, and what is left out. Without a `given` label, folders are names."""
-    groups: dict[Label, list[Path]] = {}
-    skipped: list[SkippedFile] = []
-    for label, place in [each for path in paths for each in _labelled_places(path, given, spellings)]:
-        if label is None:
-            skipped.append(SkippedFile(str(place), "it is not in a folder named after anybody"))
-        elif not (files := files_under(place)):
-            skipped.append(SkippedFile(str(place), "the folder is empty"))
+def listed(given: Given) -> list[Path | Picture]:
+    """The paths, and a picture for each array."""
+    is_one = isinstance(given, str | bytes) or not isinstance(given, Iterable) or getattr(given, "ndim", 4) != 4
+    items: list[Path | Picture] = []
+    for number, each in enumerate([given] if is_one else cast(Iterable[object], given), 1):
+        if isinstance(each, np.ndarray):
+            image = from_array(each)
+            origin = hashlib.sha256(str(image.shape).encode() + image.tobytes()).hexdigest()[:32]
+            items.append(Picture(f"image {number}", origin, image.view))
+        elif isinstance(each, str | PathLike):
+            items.append(Path(each).expanduser())
         else:
-            others = [file for file in files if file != place and not is_picture(file)]
-            skipped += [SkippedFile(str(file), "it is not a photo or a video") for file in others]
-            groups.setdefault(label, []).extend(file for file in files if file not in others)
-    return groups, skipped
+            raise InputError(f"a photo must be a path or a NumPy array in BGR, not of type {type(each).__name__}")
+    return items
 
 
-def _labelled_places(path: Path, given: Label | None, spellings: dict[str, str]) -> list[tuple[Label | None, Path]]:
-    refuse(
-        (not path.exists(), f"{path}: no such file or folder; check the path"),
-        ((path / "run.json").exists(), f"{path} is a run: say which of its tracks to enrol with --track ID"),
-        (not given and not path.is_dir(), f"who is in {path}? Add --name NAME, --not NAME or --stranger"),
-    )
-    name = path.resolve().name
-    if not given and name.casefold() not in STRANGERS and any(entry.is_dir() for entry in entries(path)):
-        return [(Label.of(entry.name, spellings) if entry.is_dir() else None, entry) for entry in entries(path)]
-    if not given and name.casefold() in _NOT_NAMES:
-        raise InputError(f"who is in {path}? Put each individual's photos in {path / 'NAME'}/, or add --name NAME")
-    return [(given or Label.of(name, spellings), path)]
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def files_under(path: Path | Picture, skipped: list[SkippedFile], depth: int = 0) -> list[Path | Picture]:
+    """A file or picture itself, or the files under a folder. Whatever is passed over is added to `skipped`."""
+    if not isinstance(path, Path) or not path.is_dir():
+        return [path]
+    return [file for entry in _entries(path, skipped, depth) for file in files_under(entry, skipped, depth + 1)]
+
+
+def _entries(folder: Path, skipped: list[SkippedFile], depth: int = 0) -> list[Path]:
+    try:
+        refuse((depth >= _DEPTH, f"it is {_DEPTH} folders deep; give it by itself"))
+        refuse((not (found := natural_order(folder.iterdir())), "the folder is empty"))
+    except (InputError, OSError) as error:
+        skipped.append(SkippedFile(str(folder), one_line(error)))
+        return []
+    skipped += [SkippedFile(str(path), "it is hidden or the system's own") for path in filter(_is_hidden, found)]
+    return [path for path in found if not _is_hidden(path)]
+
+
+def _is_hidden(path: Path) -> bool:
+    return path.name.startswith(".") or path.name.casefold() in _JUNK
+
+
+def labelled(
+    item: Path | Picture, given: Label | None, spellings: dict[str, str], skipped: list[SkippedFile]
+) -> Iterator[tuple[Label, list[Path | Picture]]]:
+    """The files of each label. Without a `given` label, folders are names."""
+    unnamed = f"who is in {item if isinstance(item, Path) else item.source}?"
+    if isinstance(item, Path):
+        refuse((not item.exists(), f"{item}: no such file or folder; check the path"))
+        refuse(((item / "run.json").exists(), f"{item} is a run: say which of its tracks to enrol with --track ID"))
+    if given:
+        yield given, files_under(item, skipped)
+    elif not isinstance(item, Path) or not item.is_dir():
+        raise InputError(f"{unnamed} Add --name NAME, --not NAME or --stranger")
+    elif (name := item.resolve().name).casefold() not in STRANGERS and any(map(Path.is_dir, _entries(item, []))):
+        for entry in _entries(item, skipped):
+            if entry.is_dir():
+                yield Label.of(entry.name, spellings), files_under(entry, skipped)
+            else:
+                skipped.append(SkippedFile(str(entry), "it is not in a folder named after anybody"))
+    elif name.casefold() in _NOT_NAMES:
+        raise InputError(f"{unnamed} Put each individual's photos in {item / 'NAME'}/, or add --name NAME")
+    else:
+        yield Label.of(name, spellings), files_under(item, skipped)
 
 
 def file_pictures(path: Path) -> Iterator[Picture]:
     """A photo, or frames from all over a video."""
     refuse((not path.is_file(), "it is not a file; check the path"))
     origin = fingerprint(path)[:32]
-    if path.suffix.lower() not in VIDEO_SUFFIXES:
+    if not is_video(path):
         yield Picture(str(path), origin, partial(read_photo, path))
         return
-    for index, frame in enumerate(VideoReader(path, quiet=True).samples(FRAMES), 1):
+    frames = list(VideoReader(path, quiet=True).samples(FRAMES))
+    refuse((not frames, "no frames could be taken from it; use a complete video"))
+    for index, frame in enumerate(frames, 1):
         yield Picture(f"{path}, sample {index}", f"{origin}/{index}", partial(frame.scaled, frame.size))
 
 

@@ -67,3 +67,9 @@ class Identification(Record):
     box: list[float] | None = None
     nearest: list[GalleryPhoto] = field(default_factory=list)
     error: str | None = optional()
+
+
+class Identifications(list[Identification]):
+    """One for each photo, in order. `skipped` has whatever else was in the folders."""
+
+    skipped: list[SkippedFile]

@@ -5,6 +5,7 @@ import sqlite3
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -67,10 +68,18 @@ class Photo(NamedTuple):
 
 def clean_name(name: str) -> str:
     """A name as it is stored: composed, on one line, and with single spaces."""
+    if not isinstance(name, str):
+        raise InputError(f"a name must be text, and this is of type {type(name).__name__}")
     clean = " ".join(unicodedata.normalize("NFC", name).split())
     if not 0 < len(clean) <= NAME_LENGTH or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in clean):
         raise InputError(f"{name[:NAME_LENGTH]!r} cannot be a name: use 1 to {NAME_LENGTH} printable characters")
     return clean
+
+
+def gallery_path(given: str | PathLike[str]) -> Path:
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"the gallery comes first and must be a file's path, not of type {type(given).__name__}")
+    return Path(given).expanduser()
 
 
 @contextmanager
@@ -126,7 +135,7 @@ class Database:
 
     def photos_of(self, name: str) -> list[Photo]:
         """Those of an individual, with the ones that are not of it, or those of "strangers"."""
-        wanted = None if name.casefold() in STRANGERS else self.spelling(name)
+        wanted = None if clean_name(name).casefold() in STRANGERS else self.spelling(name)
         return [photo for photo in self.photos() if photo.name == wanted]
 
     def crop(self, photo: int) -> bytes:
