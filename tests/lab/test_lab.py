@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from keepsight.lab.experiments import run_experiment
+from keepsight.errors import InputError
+from keepsight.lab.experiments import run_experiment, save_scene
 from keepsight.lab.scene import FALSE, detect, make_scene
-from keepsight.lab.settings import EXPERIMENTS, LabSettings
+from keepsight.lab.settings import EXPERIMENTS, UNUSED, LabSettings
 from keepsight.video.reader import VideoReader
 
 
@@ -103,6 +104,30 @@ def test_every_experiment_prints_and_plots(cli, tmp_path):
     ended = cli("lab", "all", "--seeds", 1, "--frames", 6, "--jitter", 1, "--out", tmp_path)
     assert ended.status == 0 and all(f"{name}: mean" in ended.out for name in EXPERIMENTS)
     assert [cv2.imread(str(path)).std() > 10 for path in tmp_path.glob("lab/*.png")] == [True] * len(EXPERIMENTS)
+
+
+OTHER_VALUES = {"balls": 3, "size": 5, "field": 64, "frames": 12, "speed": 1, "texture": "plain", "jitter": 6}
+OTHER_VALUES |= {"miss_rate": 0.4, "false_boxes": 3, "looks": "distinct", "min_iou": 0.9, "seeds": 2, "seed": 5}
+
+
+@pytest.mark.parametrize("name", [*EXPERIMENTS, "scene"])
+def test_each_setting_acts_or_is_refused(name, tmp_path):
+    def outcome(**settings):
+        if name == "scene":
+            folder = save_scene(tmp_path, **settings)
+            return [(folder / file).read_bytes() for file in ("video.mp4", "det/det.txt")]
+        return [row for row in run_experiment(name, **small | settings).rows if row.get("method") != "MIL"]
+
+    assert set(OTHER_VALUES) == set(vars(LabSettings()))
+    small = {"seeds": 1, "frames": 16, "field": 40, "speed": 12, "jitter": 3, "false_boxes": 1}
+    small = {key: value for key, value in small.items() if key not in UNUSED[name].split()}
+    usual = outcome()
+    for key, value in OTHER_VALUES.items():
+        if key in UNUSED[name].split():
+            with pytest.raises(InputError, match=f"{key} changes nothing"):
+                outcome(**{key: value})
+        else:
+            assert outcome(**{key: value}) != usual, key
 
 
 def test_gaps_as_json_with_a_detector_of_ones_own(cli, tmp_path):

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import App, Parameter
 
 from keepsight.cli.common import Flags, Json, print_json, print_table, say
-from keepsight.lab.settings import EXPERIMENTS, ExperimentOptions, SceneOptions
+from keepsight.lab.settings import EXPERIMENTS, UNUSED, ExperimentOptions, SceneOptions
 from keepsight.runs.options import DEFAULT_OUT
 
 app = App(name="lab", help="Experiments on synthetic scenes: why ids switch, and which setting matters.")
@@ -31,9 +31,10 @@ def _command(names: list[str]) -> Callable[..., None]:
     def run(*, options: Flags[ExperimentOptions] = _EXPERIMENT, json: Json = False) -> None:
         from keepsight.lab.experiments import run_experiment
 
-        results = []
+        results, given = [], vars(replace(options, out=options.out or DEFAULT_OUT))
         for name in names:
-            results.append(result := run_experiment(name, **vars(replace(options, out=options.out or DEFAULT_OUT))))
+            own = {key: value for key, value in given.items() if len(names) == 1 or key not in UNUSED[name].split()}
+            results.append(result := run_experiment(name, **own))
             if not json:
                 keys = [key for key in result.rows[0] if not key.endswith(("_sd", "_min", "_max"))]
                 cells = [[_cell(row[key], row.get(f"{key}_sd")) for key in keys] for row in result.rows]
@@ -53,4 +54,6 @@ def _cell(value: object, spread: float | None) -> object:
 
 for _name, _summary in EXPERIMENTS.items():
     app.command(_command([_name]), name=_name, help=_summary)
-app.command(_command(list(EXPERIMENTS)), name="all", help="Every experiment in turn.")
+app.command(
+    _command(list(EXPERIMENTS)), name="all", help="Every experiment in turn, each with the settings that it uses."
+)

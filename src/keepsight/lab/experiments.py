@@ -10,7 +10,7 @@ import numpy as np
 from keepsight.boxes import xyxy_to_xywh
 from keepsight.errors import InputError, unknown_choice
 from keepsight.lab.scene import detect, make_scene
-from keepsight.lab.settings import EXPERIMENTS, FPS, ExperimentOptions, LabSettings, SceneOptions
+from keepsight.lab.settings import EXPERIMENTS, FPS, UNUSED, ExperimentOptions, LabSettings, SceneOptions
 from keepsight.options import keywords
 from keepsight.records import Json, Record
 
@@ -32,7 +32,7 @@ def run_experiment(name: str, options: ExperimentOptions) -> Experiment:
     """Run one of `EXPERIMENTS`. With `out`, the plot is saved under a name that spells out the settings."""
     if name not in EXPERIMENTS:
         raise unknown_choice("experiment", name, EXPERIMENTS)
-    _check_size(options, name)
+    _check(options, name)
     module = "pixels" if name in ("flow", "drift") else "association"
     found = pkgutil.resolve_name(f"keepsight.lab.{module}:{name}")(options)
     path = None if options.out is None else Path(options.out) / "lab" / f"{options.label(name)}.png"
@@ -44,7 +44,7 @@ def run_experiment(name: str, options: ExperimentOptions) -> Experiment:
 @keywords(SceneOptions)
 def save_scene(out: str | Path, options: SceneOptions) -> Path:
     """Write the first seed's scene to ``out/scene``: video.mp4, gt/gt.txt, det/det.txt and seqinfo.ini."""
-    _check_size(options, "scene")
+    _check(options, "scene")
     folder = Path(out) / options.label("scene")
     info = folder / "seqinfo.ini"
     if folder.exists() and not (options.overwrite and info.is_file() and _MARK in info.read_text("utf-8", "replace")):
@@ -80,7 +80,9 @@ def _write_sequence(folder: Path, name: str, settings: LabSettings) -> None:
     )
 
 
-def _check_size(settings: LabSettings, name: str) -> None:
+def _check(settings: LabSettings, name: str) -> None:
+    if unused := [key for key in UNUSED[name].split() if key in settings.changed()]:
+        raise InputError(f"--{unused[0].replace('_', '-')} changes nothing in `lab {name}`: leave it out")
     frames = {"flow": 8 * settings.seeds, "scene": settings.frames}.get(name, settings.frames * settings.seeds)
     if name != "flow" and frames * ((settings.balls or 5) + settings.false_boxes) > _MOST_BOXES:
         raise InputError(f"that makes over {_MOST_BOXES:,} boxes: lower --balls, --frames, --seeds or --false-boxes")

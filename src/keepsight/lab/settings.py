@@ -22,6 +22,14 @@ Looks = Literal["none", "distinct", "identical", "noisy"]
 LOOKS = get_args(Looks)
 _RANGES = {"balls": (1, 200), "size": (4, 1000), "field": (32, 2048), "frames": (5, 2000), "speed": (0, 200)}
 _RANGES |= {"jitter": (0, 100), "miss_rate": (0, 1), "false_boxes": (0, 100), "seeds": (1, 200), "seed": (0, 2**32)}
+UNUSED = dict.fromkeys(EXPERIMENTS, "texture") | {
+    "purity": "texture balls",
+    "appearance": "texture looks",
+    "flow": "balls size frames speed texture jitter miss_rate false_boxes looks min_iou",
+    "drift": "jitter miss_rate false_boxes looks min_iou",
+    "scene": "looks min_iou seeds",
+}
+"""The settings that would change nothing in each experiment, or in a saved scene."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,10 +78,13 @@ class LabSettings(Options):
     def each_seed(self) -> range:
         return range(self.seed, self.seed + self.seeds)
 
+    def changed(self) -> dict[str, object]:
+        """The settings that are not at their defaults."""
+        return {each.name: own for each in fields(LabSettings) if (own := getattr(self, each.name)) != each.default}
+
     def label(self, name: str) -> str:
         """A file name that tells these settings from others, such as ``gaps-balls_12``."""
-        changed = (each.name for each in fields(LabSettings) if getattr(self, each.name) != each.default)
-        return "-".join([name, *(f"{key}_{getattr(self, key)}" for key in changed)])
+        return "-".join([name, *(f"{key}_{value}" for key, value in self.changed().items())])
 
 
 @dataclass(frozen=True)
