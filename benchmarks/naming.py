@@ -1,4 +1,4 @@
-"""The figures of docs/naming.md.
+"""The figures of docs/figures.md.
 
     python benchmarks/naming.py NAMES_FOLDER [photos] [videos] [swaps] [fusion] [speed] [search] [--work FOLDER]
 

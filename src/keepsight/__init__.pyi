@@ -10,6 +10,7 @@ from .errors import SetupError as SetupError
 from .following.follower import Follower as Follower
 from .following.job import follow as follow
 from .following.result import FollowResult as FollowResult
+from .lab.experiments import Experiment as Experiment
 from .lab.experiments import run_experiment as run_experiment
 from .lab.flow.job import draw_flow as draw_flow
 from .lab.flow.result import FlowResult as FlowResult
@@ -31,6 +32,10 @@ from .motion.routines.routine_file import read_routine as read_routine
 from .naming.gallery.api import Gallery as Gallery
 from .naming.gallery.enrol import enrol as enrol
 from .naming.gallery.identify import identify as identify
+from .naming.gallery.results import Enrolment as Enrolment
+from .naming.gallery.results import GalleryContents as GalleryContents
+from .naming.gallery.results import Identification as Identification
+from .naming.matching.audit import GalleryCheck as GalleryCheck
 from .runs.interrupt import Interrupted as Interrupted
 from .runs.job import Outcome as Outcome
 from .runs.run import Run as Run

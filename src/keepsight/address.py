@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import is_dataclass
 from pathlib import PurePath
 
@@ -89,12 +89,13 @@ class Address:
         return str, (self.label,)
 
 
-def refuse_addresses(arguments: Mapping[str, object], live: Collection[str] = ()) -> None:
-    """Refuse a URL in any of a call's arguments, or in their lists and groups of options, but those named in `live`."""
+def refuse_addresses(arguments: Mapping[str, object], takes_streams: bool = False) -> None:
+    """Refuse a URL in any of a call's arguments, or in their lists and groups of options, where none belongs."""
+    allowed = ("cluster", "exclusions", *(("source", "sources", "candidates") if takes_streams else ()))
     for name, value in arguments.items():
         for item in value if isinstance(value, list | tuple) else [value]:
             if is_dataclass(item) and hasattr(item, "__dict__"):
-                refuse_addresses(vars(item), live)
-            elif isinstance(item, str | PurePath) and name not in live and is_address(str(item)):
+                refuse_addresses(vars(item))
+            elif isinstance(item, str | PurePath) and name not in allowed and is_address(str(item)):
                 shown = without_secrets(re.sub(r"^([a-z]+):[/\\]+", r"\1://", str(item)))  # a Path drops one slash
-                raise InputError(f"{shown} is an address, and only a file or folder on this computer will do here")
+                raise InputError(f"{shown} is an address: give a path on this computer instead, such as ./NAME")

@@ -17,6 +17,7 @@ from typing import Annotated, Any, Concatenate, Generic, Literal, ParamSpec, Typ
 
 from cyclopts import Parameter
 
+from keepsight.address import refuse_addresses
 from keepsight.errors import InputError, KeepsightError, unknown_choice
 
 PYTHON_ONLY = Parameter(parse=False)
@@ -95,7 +96,7 @@ class keywords(Generic[P, OptionsT]):
 
 
 def python_errors(function: Function) -> Function:
-    """Have a function's errors name its arguments, where the command's would name flags."""
+    """Have a function's errors name its arguments, where the command's would name flags, and never a URL's secrets."""
 
     @contextmanager
     def respelt() -> Iterator[None]:
@@ -112,6 +113,8 @@ def python_errors(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any, **given: Any) -> Any:
+        names = inspect.signature(function).parameters
+        refuse_addresses(dict(zip(names, arguments, strict=False)) | given, takes_streams="self_signed" in names)
         with respelt():
             result = function(*arguments, **given)
         return each(result) if inspect.isgenerator(result) else result

@@ -21,11 +21,12 @@ def export(run: str | Path | Run, options: ExportOptions) -> Path:
     refuse((not asked, f"choose a format: add {' or '.join(f'--format {name}' for name in FORMATS)}"))
     if (name := asked if asked in FORMATS else _ALIASES.get(asked)) is None:
         raise unknown_choice("format", asked, FORMATS)
-    (file_name, writer), recorded = FORMATS[name], open_recorded(run)
+    (file_name, writer), recorded = FORMATS[name], open_recorded(run, options=options)
     if target is None or target.is_dir() or not target.suffix:
         target = (target or recorded.folder) / f"{recorded.prefix}{file_name}"
     if target.exists() and not options.overwrite:
         raise already_exists(target)
     with atomic_path(target) as scratch, scratch.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(pkgutil.resolve_name(writer)(recorded))
+    recorded.note(target)
     return target

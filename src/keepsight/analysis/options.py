@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from keepsight.options import PYTHON_ONLY, Options, Place
+from keepsight.options import PYTHON_ONLY, Place
 from keepsight.runs.options import Fps
+from keepsight.tables.reading import ReadOptions
 
 FORMATS = {
     "cvat": ("cvat.xml", "keepsight.analysis.cvat:cvat_lines"),
@@ -16,7 +17,7 @@ FORMATS = {
 """The list of export formats: each one's file, and the function that gives its text from a `Recorded`."""
 
 
-class ExportOptions(Options, kw_only=False):
+class ExportOptions(ReadOptions, kw_only=False):
     format: Annotated[str | None, Parameter(metavar="|".join(FORMATS))] = None
     """It can be left out if the suffix of --out tells."""
     out: Place = None
@@ -25,7 +26,7 @@ class ExportOptions(Options, kw_only=False):
     """Replace an earlier file."""
 
 
-class SummaryOptions(Options, kw_only=False):
+class SummaryOptions(ReadOptions, kw_only=False):
     out: Place = None
     """The folder for summary.csv and summary.png. Default: the run's own; from Python, nothing is written."""
     _: KW_ONLY

@@ -1,6 +1,7 @@
 """A track's paths, one for each time that it is in view, with their distances and speeds."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -48,22 +49,25 @@ class Trajectory(NamedTuple):
 class Tracer:
     """Makes the paths of a recording's tracks, given all of its `ROW`s and the usual seconds between its frames."""
 
-    def __init__(self, rows: Array, period: float, size: tuple[int, int] | None, anchor: str) -> None:
+    def __init__(
+        self, rows: Array, period: float, size: tuple[int, int] | None, anchor: str, cuts: Sequence[int] = ()
+    ) -> None:
         order = np.argsort(rows["id"], kind="stable")
         steps = np.diff(rows["frame"][order])[np.diff(rows["id"][order]) == 0]
         self.stride = max(1, int(np.quantile(steps, 0.25, method="lower"))) if len(steps) else 1
         """The usual frames from one of a track's boxes to its next: 1, unless only some frames were looked at."""
-        self.step, self.anchor = self.stride * period, anchor
+        self.step, self.anchor, self.cuts = self.stride * period, anchor, np.array(cuts)
         self.size = np.array(size or [_clipped_at(*rows["box"][:, axis::2].T) for axis in (0, 1)])
 
     def paths(self, rows: Array) -> list[Trajectory]:
         """One track's paths, from its rows in frame order.
 
-        An absence parts two paths, as it does visits: VISIT_GAP without a box, or half the time between boxes if they
+        A cut parts two paths. So does an absence, as it does visits: VISIT_GAP without a box, or half the time between boxes if they
         are sparse. Frames need not be evenly spaced, so adjacent ones are allowed twice that.
         """
         limit = max(VISIT_GAP, self.step / 2) * np.where(np.diff(rows["frame"]) <= self.stride, 2, 1)
         is_absent = np.diff(rows["time"]) - self.step >= limit - 1e-3
+        is_absent |= np.diff(self.cuts.searchsorted(rows["frame"], "right")) > 0
         return [self._path(part) for part in np.split(rows, np.flatnonzero(is_absent) + 1)]
 
     def _path(self, rows: Array) -> Trajectory:

@@ -1,12 +1,14 @@
 """Finished tracks to summarise or export: a run, its tracks.csv, or any tracker's result file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from keepsight.errors import InputError, log
+from keepsight.runs.manifest import record
+from keepsight.runs.options import check_fps
 from keepsight.runs.run import BoxesResult, Run, read_run
 from keepsight.tables.box_table import BoxReader
 from keepsight.tables.framing import refuse_fractions
@@ -29,6 +31,13 @@ class Recorded:
     """The usual time between frames, in seconds."""
     size: tuple[int, int] | None
     source: Path | None
+    cuts: Sequence[int] = ()
+    """The frames that start a new shot."""
+
+    def note(self, *files: Path) -> None:
+        """Tell a run of files that were made from it, if they lie in its folder."""
+        if not self.prefix and files[0].parent.samefile(self.folder):
+            record(*(self.folder / file.name for file in files))
 
     def each_track(self) -> Iterator[Array]:
         """Each track's rows, in the order of ids and frames."""
@@ -40,8 +49,7 @@ class Recorded:
 
 def open_recorded(given: str | Path | Run, fps: float | None = None, options: ReadOptions | None = None) -> Recorded:
     """`fps` gives times to a file that has only frame numbers, and `options` say how to read it."""
-    if fps is not None and not 0 < fps < np.inf:
-        raise InputError(f"--fps is {fps}, but must be above 0")
+    check_fps(fps)
     path = given.folder if isinstance(given, Run) else Path(given)
     if path.is_file() and not (path.name in ("tracks.csv", "mot.txt") and (path.parent / "run.json").is_file()):
         tracks = _read_file(path, fps, options)
@@ -54,7 +62,8 @@ def open_recorded(given: str | Path | Run, fps: float | None = None, options: Re
         size = (result.width, result.height) if result.width and result.height else None
         frames, fps = max(frames, result.frames), result.fps
     name, period = run.info.name or run.folder.name, _period(run.tracks, fps)
-    return Recorded(name, run.folder, "", run.tracks, frames, period, size, Path(source.path) if source else None)
+    video, cuts = Path(source.path) if source else None, run.result.get("cuts", ())
+    return Recorded(name, run.folder, "", run.tracks, frames, period, size, video, cuts)
 
 
 def _refuse_reading(path: Path, fps: float | None, options: ReadOptions | None) -> None:

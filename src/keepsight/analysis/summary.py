@@ -26,9 +26,9 @@ from keepsight.types import Array, class_name
 def summarize(run: str | Path | Run, options: SummaryOptions) -> Summary:
     """Measure each track of a run or a result file. `zones` and `lines` may also map names to their numbers."""
     zones, lines = parse_regions(options.zones, "zone"), parse_regions(options.lines, "line")
-    (scale, unit), recorded = parse_scale(options.scale), open_recorded(run, options.fps)
+    (scale, unit), recorded = parse_scale(options.scale), open_recorded(run, options.fps, options)
     (all_rows, classes, names), tracks, routes = recorded.tracks, [], []
-    tracer = Tracer(all_rows, recorded.period, recorded.size, options.anchor)
+    tracer = Tracer(all_rows, recorded.period, recorded.size, options.anchor, recorded.cuts)
     by_name: dict[str | None, list[Measures]] = defaultdict(list)
     for rows in recorded.each_track():
         # An online run may change its mind about a track, so the most frequent class and name stand.
@@ -48,6 +48,7 @@ def summarize(run: str | Path | Run, options: SummaryOptions) -> Summary:
 
     table = _save_table(Path(options.out or recorded.folder), f"{recorded.prefix}summary", summary, options.overwrite)
     plot_paths(table.with_suffix(".png"), recorded, routes, zones, lines)
+    recorded.note(table, table.with_suffix(".png"))
     return replace(summary, csv=table, picture=table.with_suffix(".png"))
 
 

@@ -88,8 +88,7 @@ def _check_addresses(tokens: Sequence[str]) -> None:
     shown = [flag + sign + without_secrets(value) for flag, sign, value in parts]
     if any("://" in token for token in shown) and not {"-h", "--help"} & set(shown):
         command, bound, _ = app.parse_args(shown, print_error=False, exit_on_error=False)
-        watches = "events" in inspect.signature(command).parameters
-        refuse_addresses(bound.arguments, live=("cluster", *(("sources", "candidates") if watches else ())))
+        refuse_addresses(bound.arguments, takes_streams="events" in inspect.signature(command).parameters)
 
 
 def _refuse(message: str) -> int:

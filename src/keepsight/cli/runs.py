@@ -60,6 +60,7 @@ def run_sources(job: "type[Job[OptionsT, Any]]", options: OptionsT, given: Seque
             for each in done
             if each.run
         ]
-        print_json({"runs": runs, "failed": [{"source": e.label, "error": e.error} for e in done if e.error]})
+        errors = [{"source": each.label, "error": each.error} for each in done if each.error]
+        print_json({"runs": runs, "failed": errors, "skipped": [each._asdict() for each in sources.skipped]})
     failed = sum(outcome.run is None for outcome in done)
     return 0 if not failed else 2 if failed == len(sources) else 1

@@ -20,7 +20,7 @@ from keepsight.runs.outputs import Outputs
 from keepsight.runs.run import Run
 from keepsight.runs.runner import run_one
 from keepsight.video.draw import Annotator
-from keepsight.video.sources import Given, Source
+from keepsight.video.sources import Given, Source, Sources
 
 
 @keywords(FollowOptions)
@@ -97,7 +97,7 @@ class FollowJob(Job[FollowOptions, FollowResult]):
         return f"held in {held or 0} of {result.frames} frames, at {speed:.0f} frames/s{unseen}"
 
     @classmethod
-    def sources(cls, options: FollowOptions, given: Sequence[Given]) -> list[Source]:
+    def sources(cls, options: FollowOptions, given: Sequence[Given]) -> Sources:
         parse_boxes(options.box)  # a bad box is one error, not one for each source
         return super().sources(options, given)
 

@@ -25,7 +25,7 @@ class TargetOptions(Options, kw_only=False):
     start: Annotated[float, Parameter(metavar="SECONDS")] = 0.0
     """Begin this many seconds in. The box belongs to that frame."""
     fps: Fps = None
-    """The frame rate of a folder of images. Default: 30."""
+    """The rate at which the frames were taken, as for slow motion. Default: a video's own, or else 30."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -14,7 +14,7 @@ from keepsight.records import Json
 from keepsight.runs.interrupt import Interruption
 from keepsight.runs.options import DEFAULT_OUT, RunOptions, VideoOptions, WatchOptions
 from keepsight.runs.run import Delays, ResultT, Run
-from keepsight.video.sources import Source, find_sources
+from keepsight.video.sources import Source, Sources, find_sources
 
 T = TypeVar("T")
 OptionsT = TypeVar("OptionsT", bound=RunOptions)
@@ -124,7 +124,7 @@ class Job(ABC, Generic[OptionsT, ResultT]):
         """What the command says of a run, in one line."""
 
     @classmethod
-    def sources(cls, options: OptionsT, given: Sequence[Any]) -> list[Source]:
+    def sources(cls, options: OptionsT, given: Sequence[Any]) -> Sources:
         """What the paths and addresses of a batch stand for. Refuse here what is wrong for the batch as a whole."""
         return find_sources(given)
 

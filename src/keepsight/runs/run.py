@@ -15,6 +15,7 @@ from keepsight import limits
 from keepsight.errors import InputError
 from keepsight.files import atomic_path
 from keepsight.kinds import KINDS
+from keepsight.options import python_errors
 from keepsight.records import Json, Record, optional, to_json
 
 if TYPE_CHECKING:
@@ -178,6 +179,7 @@ def _unpack(files: dict[Path, bytes], info: RunInfo, folder: Path) -> RunInfo:
     return replace(info, folder=str(folder))
 
 
+@python_errors
 def read_run(folder: str | Path) -> Run[Any]:
     """Open a run folder."""
     path = Path(folder) / "run.json"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from keepsight.options import in_python, keywords
 from keepsight.runs.job import Outcome
-from keepsight.runs.options import DEFAULT_OUT
+from keepsight.runs.options import DEFAULT_OUT, WatchOptions
 from keepsight.runs.run import Run
 from keepsight.runs.runner import run_batch, run_one
 from keepsight.tracking.job import TrackJob
@@ -57,7 +57,8 @@ def track_many(sources: Given | Iterable[Given], options: TrackOptions) -> list[
 def stream(source: Given, options: StreamOptions) -> Iterator[TrackedFrame]:
     """Track frame by frame, without hindsight and without writing anything. A camera or stream goes on for ever."""
     options = replace(options, online=True)
-    with Pipeline(configured(one_source(source), options), options) as pipeline:
+    watch = WatchOptions(self_signed=options.self_signed)
+    with Pipeline(configured(one_source(source), options), options, watch) as pipeline:
         for seen in pipeline:
             rows = pipeline.rows(seen)
             yield TrackedFrame(seen.number, seen.time, rows, pipeline.classes, pipeline.names, seen.frame)

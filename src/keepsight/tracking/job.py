@@ -18,7 +18,7 @@ from keepsight.tracking.options import TrackOptions
 from keepsight.tracking.passes import Passes
 from keepsight.tracking.pipeline import Pipeline, configured
 from keepsight.tracking.result import TrackResult
-from keepsight.video.sources import Given, Source, find_sources
+from keepsight.video.sources import Given, Source, Sources, find_sources
 
 
 class TrackJob(Job[TrackOptions, TrackResult]):
@@ -79,7 +79,7 @@ class TrackJob(Job[TrackOptions, TrackResult]):
         return f"{line}; named {', '.join(named[:8]) or 'nobody'}{' and others' * (len(named) > 8)}"
 
     @classmethod
-    def sources(cls, options: TrackOptions, given: Sequence[Given]) -> list[Source]:
+    def sources(cls, options: TrackOptions, given: Sequence[Given]) -> Sources:
         found = find_sources(given or ([options.detections] if isinstance(options.detections, str | Path) else []))
         if options.detections and len(found) > 1:
             raise InputError(

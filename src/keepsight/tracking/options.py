@@ -10,7 +10,7 @@ from cyclopts import Group, Parameter
 
 from keepsight.options import PYTHON_ONLY, Options, Place, refuse
 from keepsight.records import Json
-from keepsight.runs.options import Fps, VideoOptions, WatchOptions, check_fps
+from keepsight.runs.options import Fps, TrustOptions, VideoOptions, WatchOptions, check_fps
 from keepsight.tables.reading import FrameOptions, Listed, listed
 
 _DETECTING = Parameter(group=Group("Detecting", sort_key=1))
@@ -72,7 +72,7 @@ class TrackerOptions(Options):
         return {**(self.sort or {}), **{name: value for name, value in flags.items() if value is not None}}
 
 
-class StreamOptions(TrackerOptions, DetectOptions):
+class StreamOptions(TrustOptions, TrackerOptions, DetectOptions):
     """Everything that decides a source's tracks."""
 
     classes: Annotated[Listed, Parameter(metavar="NAMES")] = None

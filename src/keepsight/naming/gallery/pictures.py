@@ -21,7 +21,7 @@ from keepsight.options import refuse
 from keepsight.runs.run import read_run
 from keepsight.types import Image
 from keepsight.video.reader import VideoReader
-from keepsight.video.sources import VIDEO_SUFFIXES
+from keepsight.video.sources import is_video
 
 Given = str | PathLike[str] | Image | Iterable[str | PathLike[str] | Image]
 """Files, folders or BGR arrays."""
@@ -55,10 +55,6 @@ def listed(given: Given) -> list[Path | Picture]:
         else:
             raise InputError(f"a photo must be a path or a NumPy array in BGR, not of type {type(each).__name__}")
     return items
-
-
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def files_under(path: Path | Picture, skipped: list[SkippedFile], depth: int = 0) -> list[Path | Picture]:

@@ -23,6 +23,7 @@ function linkedTime() {
 class Player {
   constructor(figure) {
     Object.assign(this, JSON.parse(figure.dataset.player));
+    for (const part of this.videos) part.speed ??= 1;  // the file's seconds for each of the run's
     this.figure = figure;
     this.video = $("video", figure);
     this.time = linkedTime() ?? this.start;
@@ -34,7 +35,7 @@ class Player {
       if (!this.video.videoWidth) return this.withoutVideo("This browser cannot play the video.");
       this.shape(this.video.videoWidth, this.video.videoHeight);
       this.end ||= this.video.duration;
-      if (this.time > this.part.start) this.video.currentTime = this.time - this.part.start;
+      if (this.time > this.part.start) this.video.currentTime = (this.time - this.part.start) * this.part.speed;
     };
     this.video.onerror = () => this.withoutVideo("The video has moved, or this browser cannot play it.");
     this.video.onseeked = this.video.ontimeupdate = () => this.follow();
@@ -63,7 +64,7 @@ class Player {
     this.tell(Math.min(this.end || Infinity, Math.max(this.start, time)));
     const part = this.videos.findLast(each => each.start <= this.time) ?? this.videos[0];
     if (part && part !== this.part) [this.part, this.video.src] = [part, part.url];
-    else if (part && this.video.readyState) this.video.currentTime = this.time - part.start;
+    else if (part && this.video.readyState) this.video.currentTime = (this.time - part.start) * part.speed;
   }
 
   tell(time) {
@@ -72,7 +73,8 @@ class Player {
   }
 
   follow(everyFrame = false) {
-    if (this.video.readyState && !this.video.seeking) this.tell(this.part.start + this.video.currentTime);
+    const { video, part } = this;
+    if (video.readyState && !video.seeking) this.tell(part.start + video.currentTime / part.speed);
     if (everyFrame && !this.video.paused) requestAnimationFrame(() => this.follow(true));
   }
 
