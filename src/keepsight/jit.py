@@ -2,17 +2,21 @@
 
 import importlib
 import logging
+import pickle
 import sys
-import time
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
-from numba.core import event
+from numba.core import caching, event, serialize
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_LAST_EDIT = max(path.stat().st_mtime for path in Path(__file__).parent.rglob("*.py"))
 
 
 class _Announcer(event.Listener):
@@ -21,24 +25,47 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("keepsight"):
+        dispatcher = started.data["dispatcher"]
+        if not self.announced and dispatcher.py_func.__module__.startswith("keepsight"):
             self.announced = True
-            logging.getLogger("keepsight").info("Compiling for this machine. It takes some seconds, and only once.")
+            when = "and only once" if dispatcher.stats.cache_path else "until NUMBA_CACHE_DIR names a writable folder"
+            logging.getLogger("keepsight").info("Compiling for this machine. It takes some seconds, %s.", when)
 
     def on_end(self, ended: Any) -> None:
         pass
 
 
-def drop_stale_code(package: Path) -> None:
-    """Delete compiled code that is older than any source file, as after an edit or a `git pull`.
+class _Checksummed(caching.CompileResultCacheImpl):
+    """Machine code in zlib's format, uncompressed, for its checksum: running damaged code would crash the process."""
 
-    Numba looks only at a function's own file, and would go on using the old form of whatever it calls in others.
-    """
-    newest = max(path.stat().st_mtime for path in package.rglob("*.py"))
-    for index in package.rglob("*.nbi"):
-        with suppress(OSError):  # another process was first, or the install is read-only and so not edited
-            if index.stat().st_mtime < newest <= time.time():
-                index.unlink()
+    def reduce(self, compiled: Any) -> bytes:
+        return zlib.compress(serialize.dumps(super().reduce(compiled)), 0)
+
+    def rebuild(self, context: Any, stored: bytes) -> Any:
+        return super().rebuild(context, pickle.loads(zlib.decompress(stored)))
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's cache, except that a file which is stale, damaged or cannot be written only means compiling again."""
+
+    _impl_class = _Checksummed
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Numba looks only at a function's own file, and would go on using the old form of whatever it calls in others.
+        self._cache_file._source_stamp = self._cache_file._source_stamp, _LAST_EDIT
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a damaged pickle can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # saving reads the index too
+            super().save_overload(signature, compiled)
 
 
 def _load_array_maths() -> None:
@@ -54,7 +81,6 @@ def _load_array_maths() -> None:
 
 event.register("numba:compile", _Announcer())
 _load_array_maths()
-drop_stale_code(Path(__file__).parent)
 
 
 @overload
@@ -63,5 +89,9 @@ def kernel(function: Function, /) -> Function: ...
 def kernel(**options: Any) -> Callable[[Function], Function]: ...
 def kernel(function: Any = None, /, **options: Any) -> Any:
     """Compile a function, as `@kernel` or with Numba's options as `@kernel(fastmath=True)`."""
-    decorate = cast(Any, numba.njit)(**{"cache": True, "nogil": True, "error_model": "numpy", **options})
-    return decorate(function) if function else decorate
+    if function is None:
+        return partial(kernel, **options)
+    dispatcher = cast(Any, numba.njit)(function, **{"nogil": True, "error_model": "numpy", **options})
+    with suppress(RuntimeError):  # there is no folder to write in
+        dispatcher._cache = _Cache(function)
+    return dispatcher

@@ -7,7 +7,7 @@ import pytest
 
 from keepsight.boxes import cxcywh_to_xyxy, iou_matrix
 from keepsight.detection.classes import COCO, class_ids
-from keepsight.detection.detr import Detr, input_size
+from keepsight.detection.detr import Detr, _box_layer, input_size
 from keepsight.detection.load import load_detector
 from keepsight.detection.sizing import AutoSize
 from keepsight.detection.tiles import Tiled
@@ -55,8 +55,19 @@ def test_the_quick_graph_finds_what_the_exact_one_does(image, exact):
 
 
 def test_a_cpu_without_bf16_gets_the_same(image, exact, monkeypatch):
-    monkeypatch.setattr(runtime, "has", lambda capability: False)
+    monkeypatch.setattr(runtime, "_prefers_bf16", lambda: False)
     assert_alike(confident(Detr()(image)), confident(exact(image)), 0.85)
+
+
+def test_a_damaged_box_layer_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("KEEPSIGHT_CACHE", str(tmp_path))
+    layer = _box_layer()
+    (path,) = tmp_path.glob("detr-*-boxes.npy")
+    whole = path.read_bytes()
+    for damaged in (b"", whole[:200], whole[:1000] + bytes(100) + whole[1100:]):
+        path.write_bytes(damaged)
+        assert np.array_equal(_box_layer(), layer) and path.read_bytes() == whole
+    assert np.array_equal(_box_layer(), layer)
 
 
 def test_a_hugging_face_model_by_name(image, exact):

@@ -1,6 +1,6 @@
 """The default detector: DETR ResNet-50 on OpenVINO."""
 
-import hashlib
+import io
 import json
 import math
 import platform
@@ -14,10 +14,9 @@ from keepsight.detection import detr_graph
 from keepsight.detection.classes import COCO, LOOKALIKES
 from keepsight.detection.detector import MIN_SCORE, ImageDetector, from_softmax, suppress
 from keepsight.detection.sizing import AutoSize
-from keepsight.files import atomic_path
 from keepsight.models.graph import Checkpoint
 from keepsight.models.runtime import cached_network
-from keepsight.models.weights import Weights, cache_folder
+from keepsight.models.weights import Weights, cache_folder, read_cached, write_cached
 from keepsight.types import Array, Image
 from keepsight.video.frame import Size
 from keepsight.video.sources import Source
@@ -47,7 +46,7 @@ def input_size(size: Size, side: float) -> Size:
 class Detr(ImageDetector):
     """BGR image in; N x 6 out: x1 y1 x2 y2 in pixels, score, and class as an index into `classes`.
 
-    On x86 the backbone computes in 8-bit integers, and the rest in bf16 where the CPU has it. `exact` is all f32.
+    On x86 the backbone computes in 8-bit integers, and the rest in bf16 where the CPU suits it. `exact` is all f32.
     """
 
     classes = COCO
@@ -57,9 +56,8 @@ class Detr(ImageDetector):
         self.hashes = {WEIGHTS.repository: WEIGHTS.sha256}
         quantise = not exact and platform.machine().lower() in ("x86_64", "amd64")
         ranges = json.loads(RANGES.read_text()) if quantise else None
-        recipe = hashlib.sha256(f"{WEIGHTS.sha256}{ranges}{Path(detr_graph.__file__).read_text()}".encode())
         self._network = cached_network(
-            f"detr-{recipe.hexdigest()[:12]}",
+            f"detr-{WEIGHTS.sha256[:12]}-{'int8' if quantise else 'float'}",
             lambda: detr_graph.Graph(Checkpoint(WEIGHTS.path()), ranges).model(),
             exact=exact,
             threads=threads,
@@ -99,9 +97,10 @@ class Detr(ImageDetector):
 def _box_layer() -> Array:
     """The last layer's weights above its bias, kept apart so that later runs need not open the checkpoint."""
     path = cache_folder() / f"detr-{WEIGHTS.sha256[:12]}-boxes.npy"
-    if not path.exists():
-        weights = Checkpoint(WEIGHTS.path())
-        layer = np.vstack([weights[f"{detr_graph.BOX_LAYER}.weight"].T, weights[f"{detr_graph.BOX_LAYER}.bias"]])
-        with atomic_path(path) as scratch:
-            np.save(scratch, layer)
-    return np.load(path)
+    if (stored := read_cached(path)) is not None:
+        return np.load(io.BytesIO(stored.data))
+    weights = Checkpoint(WEIGHTS.path())
+    layer = np.vstack([weights[f"{detr_graph.BOX_LAYER}.weight"].T, weights[f"{detr_graph.BOX_LAYER}.bias"]])
+    np.save(file := io.BytesIO(), layer)
+    write_cached(path, file.getbuffer())
+    return layer

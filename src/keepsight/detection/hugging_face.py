@@ -1,12 +1,10 @@
 """Any Hugging Face detection model, through the `torch` extra."""
 
-import hashlib
-
 import numpy as np
 
 from keepsight.detection.detector import MIN_SCORE, ImageDetector, from_softmax
-from keepsight.errors import InputError, import_extra
-from keepsight.models import weights  # noqa: F401  (it turns the hub's telemetry off)
+from keepsight.errors import InputError, SetupError
+from keepsight.models.pytorch import from_transformers, torch_for, weights_digest
 from keepsight.types import Array, Image
 
 
@@ -14,21 +12,16 @@ class HuggingFaceDetector(ImageDetector):
     """A model by its name or folder, on "cpu", "cuda" or "mps". No code from the model's repository is run."""
 
     def __init__(self, name: str, device: str = "cpu") -> None:
-        self._torch, transformers = import_extra("torch", "torch"), import_extra("transformers", "torch")
-        if not getattr(self._torch, device.partition(":")[0]).is_available():
-            raise InputError(f"PyTorch finds no {device} device on this machine: use --device cpu")
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
+        self._torch = torch_for(device)
         try:
-            self._processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-            model = transformers.AutoModelForObjectDetection.from_pretrained(name, trust_remote_code=False)
-        except (OSError, ValueError) as error:
+            self._processor = from_transformers("AutoImageProcessor.from_pretrained", name)
+            model = from_transformers("AutoModelForObjectDetection.from_pretrained", name)
+        except SetupError:
+            raise
+        except Exception as error:
             reason = str(error).partition("\n")[0][:200]
-            raise InputError(f"could not load {name} as a detection model ({reason}): check its name") from error
-        digest = hashlib.sha256()
-        for parameter in model.parameters():
-            digest.update(parameter.detach().float().contiguous().numpy())
-        self.hashes = {name: digest.hexdigest()}
+            raise InputError(f"could not load {name} as a detector ({reason}): check its name and its files") from error
+        self.hashes = {name: weights_digest(model.parameters())}
         labels = model.config.id2label
         self.classes = [str(labels.get(index, index)) for index in range(max(labels) + 1)]
         self._model = model.to(device).eval()

@@ -30,7 +30,7 @@ class ResNetMaps:
 
 @cache
 def _network(layers: tuple[int, ...], side: int) -> Network:
-    key = f"resnet18-1-{WEIGHTS.sha256[:8]}-{''.join(map(str, layers))}-{side}"
+    key = f"resnet18-{WEIGHTS.sha256[:8]}-{''.join(map(str, layers))}-{side}"
     return cached_network(key, lambda: _build(Checkpoint(WEIGHTS.path()), layers, side), threads=1)
 
 

@@ -1,6 +1,7 @@
 """The one place that imports OpenVINO and runs networks on it."""
 
 import hashlib
+import inspect
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -11,17 +12,16 @@ from typing import Any
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # OpenVINO sends analytics on import unless this is set first
 
-import numpy as np
 import openvino as ov
 import openvino.opset13 as ops
 
 from keepsight.errors import InputError
-from keepsight.files import atomic_path
-from keepsight.models.weights import cache_folder
+from keepsight.files import visible
+from keepsight.models.weights import cache_folder, read_cached, write_cached
 from keepsight.threads import thread_limit
 from keepsight.types import Array
 
-__all__ = ["Network", "cached_network", "has", "ops", "ov", "read_model"]
+__all__ = ["Network", "cached_network", "ops", "ov", "read_model"]
 
 _KEPT_NETWORKS = 16
 """How many compiled networks stay on disk. Each input size is one, of 20 to 170 MB."""
@@ -32,24 +32,30 @@ def _core() -> ov.Core:
     return ov.Core()
 
 
-def has(capability: str) -> bool:
-    """Whether this CPU is fast at "BF16" or "INT8"."""
-    return capability in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+def _prefers_bf16() -> bool:
+    """Whether OpenVINO's default for this CPU is bf16. Some CPUs list it, yet are quicker without."""
+    return bool(_core().get_property("CPU", "INFERENCE_PRECISION_HINT") == ov.Type.bf16)
 
 
 def read_model(source: Path | bytes) -> ov.Model:
     """Read an ONNX or TFLite file, or the bytes of an ONNX one."""
     try:
-        return _core().read_model(source)
+        model = _core().read_model(source)
     except RuntimeError as error:
         name = source if isinstance(source, Path) else "the model"
         raise InputError(f"{name} is not a model that OpenVINO can read: export it again as ONNX") from error
+    # OpenVINO drops a Slice from 0 before a GatherElements, whatever its axis, and then fails on the shapes, as with
+    # YOLO26's end-to-end pose head. An operation between them that changes nothing prevents that.
+    for op in model.get_ops():
+        if op.get_type_name() == "GatherElements" and op.input_value(0).get_node().get_type_name() == "Slice":
+            op.input(0).replace_source_output(ops.maximum(op.input_value(0), op.input_value(0)).output(0))
+    return model
 
 
 def _settings(exact: bool, threads: int | None, streams: int = 1) -> dict[str, Any]:
     return {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "bf16" if has("BF16") and not exact else "f32",
+        "INFERENCE_PRECISION_HINT": "bf16" if _prefers_bf16() and not exact else "f32",
         "INFERENCE_NUM_THREADS": threads or thread_limit(),
         "NUM_STREAMS": min(streams, threads or thread_limit() or streams),
         "ENABLE_CPU_PINNING": False,
@@ -59,8 +65,8 @@ def _settings(exact: bool, threads: int | None, streams: int = 1) -> dict[str, A
 class Network:
     """A compiled network: arrays in, arrays out. It may be called from several threads.
 
-    It computes in bf16 where the CPU has that, and in f32 elsewhere or when `exact`. It uses `threads` cores, else
-    KEEPSIGHT_THREADS, else all.
+    It computes in bf16 where that is OpenVINO's default, and in f32 elsewhere or when `exact`. It uses `threads`
+    cores, else KEEPSIGHT_THREADS, else all.
     """
 
     def __init__(self, model: ov.Model | ov.CompiledModel, *, exact: bool = False, threads: int | None = None) -> None:
@@ -81,24 +87,26 @@ def cached_network(
 ) -> Network:
     """The network that `build` makes, compiled once and then loaded from disk.
 
-    `key` must change whenever the weights, the graph or the input shape do. The cores are shared out among
+    `key` must change whenever the weights or the arguments of `build` do. The code needs no place in it: the Python and
+    JSON files beside the one that defines `build`, and beside this one, are hashed. The cores are shared out among
     `streams` calls that can run at the same time.
     """
     settings = _settings(exact, threads, streams)
     machine = (ov.__version__, _core().get_property("CPU", "FULL_DEVICE_NAME"), sorted(settings.items()))
-    path = cache_folder() / "networks" / f"{key}-{hashlib.sha256(repr(machine).encode()).hexdigest()[:12]}.blob"
-    try:
-        blob = ov.Tensor(np.memmap(path, np.uint8, "c"), shared_memory=True)
-        network = Network(_core().import_model(blob, "CPU", settings))
-        network.mapped = blob
-        with suppress(OSError):  # a cache that is shared read-only still serves
-            path.touch()
-        return network
-    except (OSError, RuntimeError, ValueError):
-        network = Network(_core().compile_model(build(), "CPU", settings))
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(network.compiled.export_model().getbuffer())
-    for stale in sorted(path.parent.glob("[!.]*.blob"), key=os.path.getmtime)[:-_KEPT_NETWORKS]:
-        with suppress(OSError):  # Windows keeps a file that is in use
+    recipe = hashlib.sha256(repr(machine).encode())
+    for module in (__file__, inspect.getfile(getattr(build, "func", build))):
+        for file in visible(Path(module).parent):
+            recipe.update(file.read_bytes() if file.suffix in (".py", ".json") else b"")
+    path = cache_folder() / "networks" / f"{key}-{recipe.hexdigest()[:12]}.blob"
+    if (stored := read_cached(path)) is not None:
+        with suppress(RuntimeError):
+            blob = ov.Tensor(stored, shared_memory=True)
+            network = Network(_core().import_model(blob, "CPU", settings))
+            network.mapped = blob
+            return network
+    network = Network(_core().compile_model(build(), "CPU", settings))
+    write_cached(path, network.compiled.export_model().getbuffer())
+    with suppress(OSError):  # another process was first, or Windows keeps a file that is in use
+        for stale in sorted(path.parent.glob("[!.]*.blob"), key=os.path.getmtime)[:-_KEPT_NETWORKS]:
             stale.unlink()
     return network

@@ -1,6 +1,5 @@
 """Embedders that users bring: an ONNX file, or a timm or Hugging Face model through the `torch` extra."""
 
-import hashlib
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
@@ -8,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from keepsight.errors import InputError, import_extra
+from keepsight.errors import InputError, SetupError, import_extra
 from keepsight.files import sha256
 from keepsight.models.graph import IMAGENET
+from keepsight.models.pytorch import from_transformers, torch_for, weights_digest
 from keepsight.naming.embedding.dinov2 import resized
 from keepsight.types import Array, Image
 
@@ -51,22 +51,19 @@ class TorchEmbedder:
     """A timm or transformers model by its name or folder. No code from the model's repository is run."""
 
     def __init__(self, name: str, device: str = "cpu") -> None:
-        self._torch, self._device = import_extra("torch", "torch"), device
-        if not getattr(self._torch, device.partition(":")[0]).is_available():
-            raise InputError(f"PyTorch finds no {device} device on this machine: use --device cpu")
+        self._torch, self._device = torch_for(device), device
         name = f"BVRA/{name}" if name.startswith("MegaDescriptor-") else name.removeprefix("hf-hub:")
         try:
             model = self._from_transformers(name) or self._from_timm(name)
-        except (OSError, ValueError, RuntimeError, KeyError) as error:
+        except SetupError:
+            raise
+        except Exception as error:
             reason = str(error).partition("\n")[0][:200]
             raise InputError(
                 f"could not load the embedder {name} ({reason}): give an .onnx file, or a timm or Hugging Face name "
                 "such as BVRA/MegaDescriptor-T-224"
             ) from error
-        digest = hashlib.sha256()
-        for tensor in chain(model.parameters(), model.buffers()):
-            digest.update(tensor.detach().float().contiguous().numpy())
-        self.fingerprint = f"{Path(name).name}@{digest.hexdigest()[:16]}"
+        self.fingerprint = f"{Path(name).name}@{weights_digest(chain(model.parameters(), model.buffers()))[:16]}"
         self._model = model.float().to(device).eval()
 
     def __call__(self, crops: Sequence[Image]) -> Array:
@@ -81,17 +78,13 @@ class TorchEmbedder:
         """The model, or None if its configuration is timm's."""
         if "/" not in name and not Path(name).is_dir():
             return None
-        transformers = import_extra("transformers", "torch")
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        settings = transformers.PreTrainedConfig.get_config_dict(name)[0]
-        if "architecture" in settings:
+        if "architecture" in from_transformers("PreTrainedConfig.get_config_dict", name)[0]:
             return None
-        processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+        processor = from_transformers("AutoImageProcessor.from_pretrained", name)
         size = dict(getattr(processor, "crop_size", None) or processor.size)
         side = size.get("shortest_edge") or _DEFAULT_SIDE
         self._input = (size.get("width") or side, size.get("height") or side), processor.image_mean, processor.image_std
-        model = transformers.AutoModel.from_pretrained(name, trust_remote_code=False)
+        model = from_transformers("AutoModel.from_pretrained", name)
         if hasattr(model, "pooler") and "vit" in model.config.model_type:
             model.pooler = None  # untrained in most checkpoints: random weights would change the fingerprint
         return getattr(model, "vision_model", model)
