@@ -10,13 +10,14 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from unittest import mock
 
 import pytest
 
 import keepsight as ks
 from keepsight.errors import SetupError
-from keepsight.runs.cluster import _work
-from keepsight.runs.ray_session import NODE, private_ray
+from keepsight.runs.cluster import RETRIES, _work
+from keepsight.runs.ray_session import NODE, private_ray, ray_session
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the cluster extra")
 
@@ -38,8 +39,8 @@ def two_nodes():
             cluster.shutdown()
 
 
-def start(*arguments, cwd):
-    command = [sys.executable, "-m", "keepsight", "track", *arguments, "--json"]
+def start(*arguments, cwd, kind="track"):
+    command = [sys.executable, "-m", "keepsight", kind, *arguments, "--json"]
     return subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
@@ -79,7 +80,7 @@ def test_two_nodes_give_the_local_results_though_a_worker_and_a_node_are_killed(
     assert sorted(path.name for path in (tmp_path / "runs").iterdir()) == [*"abcd", "index.csv", "index.html"]
     for name in "abcd":
         run = ks.read_run(tmp_path / "runs" / name)
-        assert run.result == local.result and run.info["files"] == local.info["files"]
+        assert run.result == local.result and run.info.files == local.info.files
         assert (run.folder / "tracks.csv").read_bytes() == (local.folder / "tracks.csv").read_bytes()
 
 
@@ -105,6 +106,66 @@ def test_a_local_cluster_keeps_to_loopback_and_ends_with_the_command(awkward, tm
     assert all(process.status() == psutil.STATUS_ZOMBIE for process in left)
 
 
+def test_another_kind_of_run_gives_its_local_results(examples, tmp_path):
+    local = ks.follow(examples / "clip.mp4", box=(100, 100, 60, 60), video=False)
+    arguments = (examples / "clip.mp4", "--box", "100,100,60,60", "--no-video", "--cluster", "local")
+    command = start(*arguments, cwd=tmp_path, kind="follow")
+    _, err = command.communicate(timeout=600)
+    assert command.returncode == 0, err
+    (folder,) = (tmp_path / "runs").glob("clip*")
+    assert ks.read_run(folder).result == local.result
+
+
+def test_a_local_cluster_needs_no_home(awkward, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("HOME", str(tmp_path / "file/home"))
+    monkeypatch.delenv("RAY_AUTH_TOKEN")
+    command = start(awkward / "plain.mp4", "--cluster", "local", cwd=tmp_path, kind="flow")
+    out, err = command.communicate(timeout=600)
+    assert command.returncode == 0 and json.loads(out), err
+
+
+def test_a_source_whose_worker_is_always_killed_for_memory_fails(awkward, tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_memory_usage_threshold", "0.0001")
+    command = start(awkward / "plain.mp4", "--detector", "motion", "--cluster", "local", cwd=tmp_path)
+    try:
+        _, err = command.communicate(timeout=300)
+    finally:
+        command.kill()
+    assert command.returncode == 2 and f"died {RETRIES + 1} times" in err
+
+
+def test_nothing_is_uploaded_under_uv_run():
+    with private_ray() as ray:
+        pass
+    with (
+        mock.patch("ray._private.runtime_env.uv_runtime_env_hook._get_uv_run_cmdline", lambda: ["uv", "run", "x"]),
+        mock.patch("ray._private.runtime_env.uv_runtime_env_hook.hook", lambda _: {"working_dir": "."}),
+        mock.patch("ray._private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", True),
+    ):
+        assert ray._private.worker._maybe_modify_runtime_env(None, False) == {"working_dir": "."}
+        with private_ray():
+            assert ray._private.worker._maybe_modify_runtime_env(None, False) is None
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "node.Node.start_api_server",
+        "ray_constants.ENABLE_RAY_CLUSTER",
+        "ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV",
+        "worker.print_to_stdstream",
+    ],
+)
+def test_a_ray_that_cannot_be_kept_private_is_not_started(name, monkeypatch):
+    with private_ray():
+        pass  # imports Ray with its settings
+    monkeypatch.delattr(f"ray._private.{name}")
+    with mock.patch("ray.init") as init, pytest.raises(SetupError, match=name), ray_session("local"):
+        pass
+    init.assert_not_called()
+
+
 def test_a_wrong_cluster_gets_one_line(cli, awkward, tmp_path):
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
@@ -119,5 +180,5 @@ def test_a_wrong_cluster_gets_one_line(cli, awkward, tmp_path):
 
 def test_a_node_without_the_shared_folder_or_this_version_does_no_work(tmp_path):
     for marker, version, cause in ((tmp_path / "gone", ks.__version__, "cannot see"), (tmp_path, "0.0", "the same")):
-        error = _work(None, None, tmp_path, tmp_path, marker, version)
+        error = _work(None, None, None, tmp_path, tmp_path, marker, version)
         assert isinstance(error, SetupError) and cause in str(error)

@@ -3,10 +3,10 @@
 import logging
 import os
 import tempfile
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from keepsight.runs.runner import attempt
 from keepsight.video.sources import Source
 
 RETRIES = 4
-"""How often a source is started again after its worker died."""
+"""How often a source is started again after its worker died or was killed for memory."""
 _WORKER_BYTES = 1024**3
 _SUBMITTED = 2000
 
@@ -36,25 +36,32 @@ def run_on_cluster(
     if options.out is None:
         raise InputError("--cluster needs a folder that every node can write to: add --out")
     out, options = Path(options.out), replace(options, progress=None)
-    waiting = iter(sorted(tasks, key=lambda task: -_size(task[0])))
+    waiting = deque((*task, 0) for task in sorted(tasks, key=lambda task: -_size(task[0])))
     with ray_session(str(options.cluster)) as ray:
         needs = {"num_cpus": 1, "memory": _WORKER_BYTES, "num_gpus": int(kind.needs_gpu(options))}
         if not ray.cluster_resources().get("GPU" if needs["num_gpus"] else "CPU"):
             log.warning("the cluster has no node that can do the work yet; waiting for one to join")
         # max_calls=0 keeps a worker, and so its loaded models, from one source to the next, also on a GPU.
-        task = ray.remote(**needs, max_retries=RETRIES, max_calls=0)(_work)
+        # The retries are counted here, since Ray's own have no limit after a kill for memory.
+        task = ray.remote(**needs, max_retries=0, max_calls=0)(_work)
         out.mkdir(parents=True, exist_ok=True)
-        running: dict[Any, Source] = {}
+        running: dict[Any, tuple[Source, Path | None, int]] = {}
         with tempfile.NamedTemporaryFile(dir=out.resolve(), prefix=".cluster-") as marker:
             shared = Path.cwd(), Path(marker.name), keepsight.__version__
             try:
-                while True:
-                    for source, folder in islice(waiting, _SUBMITTED - len(running)):
-                        running[task.remote(kind, options, source, folder, *shared)] = source
-                    if not running:
-                        return
+                while waiting or running:
+                    while waiting and len(running) < _SUBMITTED:
+                        source, folder, deaths = waiting.popleft()
+                        running[task.remote(kind, options, source, folder, *shared)] = source, folder, deaths
                     for ready in ray.wait(list(running), timeout=1)[0]:
-                        yield _outcome(ray, ready, running.pop(ready))
+                        source, folder, deaths = running.pop(ready)
+                        if outcome := _outcome(ray, ready):
+                            yield outcome
+                        elif deaths < RETRIES:
+                            waiting.append((source, folder, deaths + 1))
+                        else:
+                            problem = f"its worker died {deaths + 1} times; check the nodes' memory, and run it again"
+                            yield Outcome(source.label, error=f"{source.label}: {problem}")
             finally:
                 for unfinished in running:
                     ray.cancel(unfinished, force=True)
@@ -65,13 +72,13 @@ def _size(source: Source) -> int:
     return path.stat().st_size if path and path.is_file() else 0
 
 
-def _outcome(ray: Any, ready: Any, source: Source) -> Outcome:
+def _outcome(ray: Any, ready: Any) -> Outcome | None:
+    """What a task gave, or None if its worker or its node died."""
     errors = ray.exceptions
     try:
         outcome = ray.get(ready)
-    except (errors.WorkerCrashedError, errors.NodeDiedError, errors.OutOfMemoryError):
-        problem = f"its worker died {RETRIES + 1} times; check the nodes' memory, and run the command again"
-        return Outcome(source.label, error=f"{source.label}: {problem}")
+    except (errors.WorkerCrashedError, errors.NodeDiedError, errors.OutOfMemoryError, errors.ObjectLostError):
+        return None
     except errors.RayError as error:
         why = one_line(getattr(error, "cause", error))[-300:]
         raise SetupError(
@@ -101,5 +108,5 @@ def _work(
             return attempt(kind, options, source, folder)
     except (KeepsightError, OSError) as error:
         return error
-    except Interrupted:  # The node is being shut down. Dying makes Ray give the source to another.
+    except Interrupted:  # The node is being shut down. Dying has the source given to another.
         os._exit(1)

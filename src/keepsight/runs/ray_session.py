@@ -2,9 +2,10 @@
 
 import logging
 import os
+import secrets
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 from urllib.parse import urlsplit
@@ -19,21 +20,36 @@ _ENVIRONMENT = {
     # Despite its name, this holds on every system: nodes listen on loopback, and do not look for an outside address
     # by opening a socket towards a public DNS server.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would upload the current folder to the cluster
 }
+_TOKEN = secrets.token_hex(32)
+"""Guards a local cluster's ports when Ray cannot save a token of its own in the home folder."""
 
 
 @contextmanager
 def private_ray() -> Iterator[Any]:
     """The `ray` module, set up so that any node started in the block listens on loopback and calls nobody."""
-    with mock.patch.dict(os.environ, _ENVIRONMENT):
-        ray = import_extra("ray", "cluster")
+    replaced = {
         # A head node's API server probes the clouds' metadata addresses even with statistics and the dashboard off.
         # No setting stops that, and tasks do not need the server.
-        with (
-            mock.patch("ray._private.node.Node.start_api_server"),
-            mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        ):
-            yield ray
+        "node.Node.start_api_server": lambda *_, **__: None,
+        # Ray reads these two from the environment on import, which the program may have done already.
+        "ray_constants.ENABLE_RAY_CLUSTER": False,
+        "ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV": False,
+        # Ray prints its news, such as a worker's death, on standard output, where it would spoil --json.
+        "worker.print_to_stdstream": _log_news,
+    }
+    with mock.patch.dict(os.environ, _ENVIRONMENT), ExitStack() as patches:
+        ray = import_extra("ray", "cluster")
+        for name, replacement in replaced.items():
+            try:
+                patches.enter_context(mock.patch(f"ray._private.{name}", replacement))
+            except (AttributeError, ImportError):
+                raise SetupError(
+                    f"Ray {ray.__version__} has no {name}, so it cannot be kept from contacting others: "
+                    "run pip install '.[cluster]' in the keepsight checkout"
+                ) from None
+        yield ray
 
 
 @contextmanager
@@ -48,16 +64,16 @@ def ray_session(address: str) -> Iterator[Any]:
             return
         if address not in ("local", "auto"):
             _check_reachable(address)
-        # Ray prints its news, such as a worker's death, on standard output, where it would spoil --json.
-        with mock.patch("ray._private.worker.print_to_stdstream", _log_news):
-            try:
-                _connect(ray, address)
-                yield ray
-            finally:
-                ray.shutdown()
+        try:
+            _connect(ray, address)
+            yield ray
+        finally:
+            ray.shutdown()
 
 
 def _connect(ray: Any, address: str) -> None:
+    if address == "local" and not os.access(os.path.expanduser("~"), os.W_OK):  # noqa: PTH111  (Path's would raise)
+        os.environ.setdefault("RAY_AUTH_TOKEN", _TOKEN)
     try:
         ray.init(address, log_to_driver=False, logging_level=logging.CRITICAL, **(NODE if address == "local" else {}))
     except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
