@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := $(VENV)/lowest
+TESTS ?= tests
 
-.PHONY: demo test lint references
+.PHONY: demo test lint references lowest
 
 demo: $(VENV)/.installed  ## Enrol the sample's two individuals, and track them by name.
 	$(BIN)/keepsight gallery add runs/demo.gallery examples/photos
@@ -10,7 +12,7 @@ demo: $(VENV)/.installed  ## Enrol the sample's two individuals, and track them 
 	@echo "Open runs/demo/clip/report.html"
 
 test: $(VENV)/.developer  ## Tests that compare with a package or program that is not installed are skipped.
-	$(BIN)/pytest
+	$(BIN)/pytest $(TESTS)
 
 lint: $(VENV)/.developer
 	$(BIN)/ruff check .
@@ -20,6 +22,13 @@ lint: $(VENV)/.developer
 references: $(VENV)/.developer  ## PyTorch and the peers that tests compare with: about 6 GB.
 	$(BIN)/pip install --quiet --editable '.[torch]' --group references
 	$(BIN)/pip install --quiet --no-deps --group references-without-opencv
+
+lowest: $(VENV)/.developer  ## Tests at the lowest versions that pyproject.toml allows, without the extras.
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: \
+		--output-file $(LOWEST)/lowest.txt pyproject.toml
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/lowest.txt . --group test
+	$(LOWEST)/bin/pytest $(TESTS)
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
