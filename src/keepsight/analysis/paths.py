@@ -62,8 +62,8 @@ class Tracer:
     def paths(self, rows: Array) -> list[Trajectory]:
         """One track's paths, from its rows in frame order.
 
-        A cut parts two paths. So does an absence, as it does visits: VISIT_GAP without a box, or half the time between boxes if they
-        are sparse. Frames need not be evenly spaced, so adjacent ones are allowed twice that.
+        A cut parts two paths. So does an absence, as it does visits: VISIT_GAP without a box, or half the time between
+        boxes if they are sparse. Frames need not be evenly spaced, so adjacent ones are allowed twice that.
         """
         limit = max(VISIT_GAP, self.step / 2) * np.where(np.diff(rows["frame"]) <= self.stride, 2, 1)
         is_absent = np.diff(rows["time"]) - self.step >= limit - 1e-3

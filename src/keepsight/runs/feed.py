@@ -71,12 +71,15 @@ class Feed(AbstractContextManager["Feed"]):
 
     def __iter__(self) -> Iterator[Frame]:
         self._began = time.monotonic()
-        last = None
+        last, size = None, self.size
         for frame in self.reader:
             if last is not None and frame.time - last > max(VISIT_GAP, _LOST_FRAMES / self.fps):
                 self.gaps.append([last + 1 / self.fps, frame.time])
                 self._zero = -math.inf
-            last = frame.time
+            if frame.restart and frame.size != size and self._draft:
+                change = f"changes to {frame.size[0]} x {frame.size[1]} at {frame.time:.2f} s"
+                self._draft.warn(f"{self.source.name} {change}: zones and scales hold for one size only")
+            last, size = frame.time, frame.size if frame.restart else size
             yield frame
             if self.live:  # the caller is done with the frame
                 self._delays.append(time.monotonic() - frame.arrived)
