@@ -88,11 +88,12 @@ _load_array_maths()
 def kernel(function: Function, /) -> Function: ...
 @overload
 def kernel(**options: Any) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, /, **options: Any) -> Any:
+def kernel(function: Any = None, /, cache: bool = True, **options: Any) -> Any:
     """Compile a function, as `@kernel` or with Numba's options as `@kernel(fastmath=True)`."""
     if function is None:
-        return partial(kernel, **options)
+        return partial(kernel, cache=cache, **options)
     dispatcher = cast(Any, numba.njit)(function, **{"nogil": True, "error_model": "numpy", **options})
-    with suppress(RuntimeError):  # there is no folder to write in
-        dispatcher._cache = _Cache(function)
+    if cache:
+        with suppress(RuntimeError):  # there is no folder to write in
+            dispatcher._cache = _Cache(function)
     return dispatcher
