@@ -89,7 +89,7 @@ def gains(clips):
     def mean_error(chosen, among):
         logs = []
         for seed, (plan, condition) in enumerate(itertools.product(plans, among)):
-            world = draw_world(condition, seed, plan.torque, DEVELOPMENT)
+            world = draw_world(condition, seed, plan, DEVELOPMENT)
             logs.append(np.log(np.mean((simulate(world.build.compile(), plan, world, chosen).q - plan.q) ** 2)) / 2)
         return float(np.degrees(np.exp(np.mean(logs))))
 

@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from keepsight.arm.job import drive_arm
+from keepsight.arm.settings import ArmSettings
 from keepsight.files import sha256
 from keepsight.motion.pose_file import write_poses
+from keepsight.runs.run import read_run
 from keepsight.video.reader import VideoReader
 
 mujoco = pytest.importorskip("mujoco")
@@ -92,3 +94,25 @@ def test_without_mujoco_it_says_how_to_install_it(cli, wave, monkeypatch):
     ended = cli("arm", wave)
     assert (ended.status, ended.err.count("\n")) == (2, 1)
     assert "[arm]" in ended.err
+
+
+@pytest.mark.parametrize("joint", [0, 1])
+def test_a_joint_that_goes_all_the_way_round_is_followed(person, tmp_path, joint):
+    degrees = np.zeros((121, 4))
+    degrees[:, joint] = -250 * (1 - np.cos(np.linspace(0, np.pi, 121)))
+    write_poses(tmp_path / "twirl.csv", person(degrees))
+    run = drive_arm(tmp_path / "twirl.csv", settings=ArmSettings(seeds=[0], conditions={"nominal": {}}))
+    q = np.degrees(np.load(run.folder / "steps" / "nominal-0.npz")["pd_q"])
+    np.testing.assert_allclose(q[:2001:50], degrees[::3], atol=1)
+    assert run.result.targets.max_deviation_deg < 1 and run.result.pairs[0].pd.limit_violation_s == 0
+    assert run.result.model.limits_deg[joint][0] == -505
+
+
+def test_what_the_arm_cannot_follow_is_reported(cli, person, tmp_path):
+    write_poses(tmp_path / "jump.csv", person(np.repeat([[0, 0, 0, 0], [0, 150, 0, 0]], 60, axis=0)))
+    ended = cli("arm", tmp_path / "jump.csv", "--seeds", 1, "--no-video", "--out", tmp_path)
+    targets, page = read_run(tmp_path / "jump-arm").result.targets, (tmp_path / "jump-arm" / "report.html").read_text()
+    assert targets.max_deviation_deg == pytest.approx(62, abs=3) and 0.03 < targets.far_share < 0.07
+    assert targets.max_deviation_at_s == pytest.approx(2, abs=0.04)
+    assert all(f"at most {targets.max_deviation_deg:.0f}°, at 0:02.0" in text for text in (ended.err, page))
+    assert all("is the median over the seeds" in text for text in (ended.out, page))

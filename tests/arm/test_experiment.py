@@ -75,7 +75,7 @@ def test_feedback_rejects_pushes_and_model_error(plan):
 
 def test_a_seed_fixes_the_pushes_and_development_seeds_are_apart(plan):
     def forces(condition, *seed):
-        return draw_world(CONDITIONS[condition], seed[0], plan.torque, *seed[1:]).forces.tolist()
+        return draw_world(CONDITIONS[condition], seed[0], plan, *seed[1:]).forces.tolist()
 
     assert forces("pushes", 1) == forces("all", 1)
     assert forces("pushes", 2) != forces("pushes", 1) != forces("pushes", 1, DEVELOPMENT)

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keepsight.arm.model import LIMITS_DEG, TIMESTEP
+from keepsight.arm.model import LIMITS_DEG, TIMESTEP, limits_for
 from keepsight.arm.targets import MAX_ACCELERATION_DEG, MAX_SPEED_DEG, make_targets, with_arms
 from keepsight.errors import InputError
 from keepsight.motion.poses import INDEX, Poses
@@ -34,7 +34,8 @@ def test_a_person_may_turn_round(person, waving):
 @given(st.integers(0, 2**32), st.integers(1, 20))
 def test_limits_and_caps_hold_for_any_jumps(person, seed, hold):
     q = np.degrees(make_targets(person(np.random.default_rng(seed).uniform(-180, 180, (60, 4)).repeat(hold, 0)[:60])).q)
-    assert ((q > LIMITS_DEG[:, 0]) & (q < LIMITS_DEG[:, 1])).all()
+    low, high = limits_for(np.radians(q)).T
+    assert ((q > low + 4) & (q < high - 4)).all()
     assert abs(np.diff(q, axis=0)).max() <= MAX_SPEED_DEG * TIMESTEP * 1.000001
     assert abs(np.diff(q, 2, axis=0)).max() <= MAX_ACCELERATION_DEG * TIMESTEP**2 * 1.000001
 
@@ -45,6 +46,7 @@ def test_a_folded_elbow_is_clipped_and_does_not_flip(person):
     targets = make_targets(person(degrees))
     assert targets.summary()["joints"]["left_elbow"]["clipped_share"] == pytest.approx(0.5, abs=0.02)
     np.testing.assert_allclose(at_frames(targets, 90)[55:, 1], 165, atol=0.01)
+    assert (limits_for(targets.q) == LIMITS_DEG).all()
 
 
 def test_hidden_joints_and_missing_rows_are_bridged_and_counted(person, waving):

@@ -77,3 +77,39 @@ def test_a_lock_from_another_layout_reads_as_one_change(folder):
     Path("labels.lock.json").write_text(json.dumps(lock | {"code": code}))
     (line,) = ks.evaluate_motion("labels.csv")["lock"]["changed"]
     assert line == "code: this is another version of keepsight, with 1 of 2 locked files changed"
+
+
+@pytest.mark.parametrize(
+    ("line", "flag"),
+    [
+        ("motion check warm.toml take.csv --model take.csv", "--model"),
+        ("motion check warm.toml take.csv --track 1", "--track"),
+        ("motion check warm.toml take.csv --overwrite", "--overwrite"),
+        ("motion check warm.toml take.csv --video", "--video"),
+        ("motion check warm.toml take.csv --duration 2", "--duration"),
+        ("motion check warm.toml take.csv --frame-size 64x48", "--frame-size"),
+        ("motion check warm.toml take.csv --start 2 --end 1", "--end"),
+        ("motion learn take.csv --gallery g", "--gallery"),
+        ("pose clip.mp4 --y-axis up", "--y-axis"),
+        ("pose clip.mp4 --frame-size wide", "--frame-size"),
+        ("pose clip.mp4 --track 1 --tracks t --gallery g", "--gallery"),
+        ("pose clip.mp4 --out p.csv --cluster local", "--cluster"),
+        ("eval motion labels.csv --overwrite", "--overwrite"),
+    ],
+)
+def test_a_flag_that_would_do_nothing_is_refused(cli, folder, line, flag):
+    ended = cli(*line.split())
+    assert (ended.status, ended.err.count("\n")) == (2, 1) and flag in ended.err
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"track": 1}, "track is not for poses"),
+        ({"joints": ["right_wrist", "left_wirst"]}, "unknown joint 'left_wirst'"),
+        ({"joints": ["right_wrist"], "method": "dtw"}, "leave out joints"),
+    ],
+)
+def test_a_keyword_that_would_do_nothing_is_refused(folder, given, message):
+    with pytest.raises(ks.InputError, match=message):
+        ks.check_routine("warm.toml", ks.load_poses("take.csv"), **given)

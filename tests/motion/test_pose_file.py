@@ -4,6 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from keepsight.errors import InputError
+from keepsight.motion import pose_file
+from keepsight.motion.estimation.load import load_poses
 from keepsight.motion.pose_file import as_stored, read_poses, write_poses
 from keepsight.motion.poses import INDEX, Poses
 
@@ -72,3 +74,61 @@ def test_without_confidences_only_the_origin_is_unobserved(tmp_path):
 def test_bad_files_are_refused_with_the_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("word", ["v", "likelihood", "Vis", "prob", "c", "presence"])
+def test_a_confidence_by_another_name(tmp_path, word):
+    assert read(tmp_path, CLEAN.replace("confidence", word)).observed.sum(axis=1).tolist() == [3, 1]
+
+
+@pytest.mark.parametrize(("word", "seen", "hidden"), [("v", 2, 1), ("visible", "True", "False")])
+def test_visibility_as_a_flag(tmp_path, word, seen, hidden):
+    rows = f"0,1,2,{seen},3,4,{seen},5,6,{seen}\n0.1,1,2,{seen},3,4,{hidden},5,6,{hidden}"
+    assert read(tmp_path, f"{HEADER.replace('confidence', word)}\n{rows}").observed.sum(axis=1).tolist() == [3, 1]
+
+
+def test_no_column_that_may_be_a_confidence_is_passed_over(tmp_path, caplog):
+    def with_column(title):
+        return read(tmp_path, f"{HEADER},{title}\n0,{ROW},1\n0.1,{ROW},0.1").observed.sum()
+
+    with pytest.raises(InputError, match="'left_shoulder_quality' that may be a confidence"):
+        read(tmp_path, CLEAN.replace("confidence", "quality"))
+    assert (with_column("left_wrist_presence"), with_column("left_wrist_z"), caplog.text) == (5, 6, "")
+    assert with_column("left_wrist_quality") == 6 and "left_wrist_quality" in caplog.text
+
+
+def test_fractions_need_the_frames_size(cli, figure, tmp_path):
+    poses, path = figure.film("right"), tmp_path / "fractions.csv"
+    table = Poses(poses.times, poses.points / (1280, 720), poses.confidence).table()
+    np.savetxt(path, table, delimiter=",", header=",".join(pose_file.HEADER), comments="")
+    ended = cli("motion", "learn", path, "--out", tmp_path / "r.toml")
+    assert ended.status == 2 and "fractions of the frame" in ended.err and "--frame-size" in ended.err
+    np.testing.assert_allclose(load_poses(path, frame_size=(1280, 720)).points, poses.points)
+    assert cli("motion", "learn", path, "--out", tmp_path / "r.toml", "--frame-size", "1280x720").status == 0
+    assert cli("motion", "check", tmp_path / "r.toml", path, "--frame-size", "1280x720").status == 0
+
+
+@pytest.mark.parametrize("lowest", ["left_hip", "left_knee", None])
+def test_y_that_points_up_is_named(figure, tmp_path, lowest):
+    poses, path = figure.film("right", "squat"), tmp_path / "up.csv"
+    poses.points[:, 0], poses.confidence[:, 0] = poses.points[:, 5:7].mean(axis=1) - (0, 30), 1
+    poses.confidence[:, INDEX.get(lowest, 17) :] = 0
+    write_poses(path, Poses(poses.times, poses.points * (1, -1) + (0, 720), poses.confidence))
+    with pytest.raises(InputError, match='y may point up: add y_axis="up"'):
+        load_poses(path)
+    for y_axis, sign in (("up", 1), ("down", -1)):
+        points = load_poses(path, y_axis=y_axis).points
+        arm = poses.points[:, 9] - poses.points[:, 5]
+        np.testing.assert_allclose(points[:, 9] - points[:, 5], arm * (1, sign), atol=0.02)
+
+
+def test_someone_lying_down_is_not_upside_down(figure, tmp_path):
+    poses = figure.film("right")
+    write_poses(tmp_path / "lying.csv", Poses(poses.times, poses.points[..., ::-1], poses.confidence))
+    assert len(read_poses(tmp_path / "lying.csv")) == len(poses)
+
+
+@pytest.mark.parametrize("step", [1, 2, 33.3, 40])
+def test_frames_and_milliseconds_are_not_seconds(tmp_path, step):
+    with pytest.raises(InputError, match="frame numbers or milliseconds"):
+        read(tmp_path, "\n".join([HEADER, *(f"{k * step},{ROW}" for k in range(30))]))

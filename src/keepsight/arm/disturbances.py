@@ -1,12 +1,15 @@
 """Drawing one world from a condition and a seed. Every controller then runs in that same world."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from keepsight.arm.model import JOINTS, SIDES, TIMESTEP, TORQUE_LIMITS, Build
+from keepsight.arm.model import JOINTS, SIDES, TIMESTEP, TORQUE_LIMITS, Build, limits_for
 from keepsight.arm.settings import Condition
+
+if TYPE_CHECKING:
+    from keepsight.arm.simulate import Plan
 
 HELD_OUT, DEVELOPMENT = 0, 1
 """Separate families of seeds. Gains are chosen on the second, so whatever seed a user picks is held out."""
@@ -41,15 +44,16 @@ class World:
     torque_cap: np.ndarray
 
 
-def draw_world(condition: Condition, seed: int, feedforward: np.ndarray, family: int = HELD_OUT) -> World:
-    """The world of a seed, for N x 4 feedforward torques. A seed's pushes are the same whatever else goes wrong."""
+def draw_world(condition: Condition, seed: int, plan: "Plan", family: int = HELD_OUT) -> World:
+    """The world of a seed. A seed's pushes are the same whatever else goes wrong."""
     for_build, for_pushes, for_noise = (np.random.default_rng([family, kind, seed]) for kind in range(3))
-    steps, joints = feedforward.shape
+    steps, joints = plan.torque.shape
     mass, damping, friction = for_build.uniform(-1, 1, (3, joints))
     build = Build(
         1 + condition.mass_error * mass,
         1 + condition.damping_error * damping,
         condition.dry_friction_nm * abs(friction),
+        limits_for(plan.q),
     )
     pushes = _pushes(condition, steps, for_pushes)
     forces = np.zeros((steps, len(SIDES), 2))
@@ -57,7 +61,7 @@ def draw_world(condition: Condition, seed: int, feedforward: np.ndarray, family:
         forces[push.start : push.stop, push.arm] += push.force
     spread = np.radians([condition.angle_noise_deg, condition.speed_noise_deg_s]).repeat(joints)
     noise = for_noise.standard_normal((steps, 2 * joints)) * spread if spread.any() else np.zeros((steps, 2 * joints))
-    return World(build, pushes, forces, noise, round(condition.delay_s / TIMESTEP), _torque_cap(condition, feedforward))
+    return World(build, pushes, forces, noise, round(condition.delay_s / TIMESTEP), _torque_cap(condition, plan.torque))
 
 
 def _pushes(condition: Condition, steps: int, random: np.random.Generator) -> list[Push]:

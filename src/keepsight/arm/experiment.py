@@ -38,11 +38,10 @@ class Pair:
             DrawnPush(round(start * TIMESTEP, 3), round(stop * TIMESTEP, 3), list(SIDES)[arm], force.tolist())
             for start, stop, arm, force in world.pushes
         ]
-        robot = {
-            key: values.tolist() for key, values in {**vars(world.build), "torque_cap_nm": world.torque_cap}.items()
-        }
+        robot = (world.build.mass_scale, world.build.damping_scale, world.build.dry_friction_nm, world.torque_cap)
+        mass, damping, friction, cap = np.array(robot).tolist()
         digest = hashlib.sha256(world.build.xml().encode()).hexdigest()
-        drawn = DrawnWorld(digest, **robot, delay_s=world.delay * TIMESTEP, pushes=pushes)
+        drawn = DrawnWorld(digest, mass, damping, friction, cap, world.delay * TIMESTEP, pushes)
         theirs = difference(a, custom) if custom else None
         return PairResult(
             self.condition, self.seed, a, b, difference(a, b), drawn, custom=custom, difference_custom=theirs
@@ -58,7 +57,7 @@ def run_pairs(
         controllers["custom"] = controller
 
     def run(condition: str, seed: int) -> Pair:
-        world = draw_world(settings.conditions[condition], seed, plan.torque, family)
+        world = draw_world(settings.conditions[condition], seed, plan, family)
         model = world.build.compile()
         rollouts = {key: simulate(model, plan, world, each) for key, each in controllers.items()}
         scores = {key: score(rollout, plan, world, settings.tolerance_deg) for key, rollout in rollouts.items()}

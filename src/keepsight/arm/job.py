@@ -8,7 +8,7 @@ from pathlib import Path
 
 from keepsight.arm.experiment import LABELS, Pair, run_pairs, summarise_conditions
 from keepsight.arm.files import write_pairs, write_steps, write_targets
-from keepsight.arm.model import Build, robot_constants
+from keepsight.arm.model import Build, limits_for, robot_constants
 from keepsight.arm.options import ArmOptions
 from keepsight.arm.result import ArmResult, PairName, PairResult, RoutineScore
 from keepsight.arm.scores import error_curve
@@ -74,7 +74,7 @@ class ArmJob(PersonJob[ArmOptions, ArmResult]):
         with draft.stage("targets"):
             plan = make_plan(targets := self._targets(poses))
         write_targets(folder / "targets.npz", targets, plan)
-        (folder / "model.xml").write_bytes(Build().xml().encode())
+        (folder / "model.xml").write_bytes(Build(limits_deg=(limits := limits_for(plan.q))).xml().encode())
         pairs, shown = self._simulate(draft, plan, poses)
         write_pairs(folder / "pairs.csv", pairs)
         if self.options.draws:
@@ -82,8 +82,8 @@ class ArmJob(PersonJob[ArmOptions, ArmResult]):
 
             with draft.stage("drawing"):
                 panels = person_panels(poses, self.source.reader(quiet=True) if filmed else None)
-                write_arm_video(folder / "video.mp4", poses, draft.each(panels, "drawing", len(poses)), shown, plan)
-        robot, name = robot_constants(sha256(folder / "model.xml")), PairName(shown.condition, shown.seed)
+                write_arm_video(folder / "video.mp4", targets, draft.each(panels, "drawing", len(poses)), shown, plan)
+        robot, name = robot_constants(sha256(folder / "model.xml"), limits), PairName(shown.condition, shown.seed)
         routine = _judged(self.routine, with_arms(poses, plan.q)) if self.routine else None
         return ArmResult(self.version, robot, targets.summary(), routine, name, summarise_conditions(pairs), pairs)
 
@@ -99,8 +99,7 @@ class ArmJob(PersonJob[ArmOptions, ArmResult]):
 
     @staticmethod
     def summary(run: Run[ArmResult]) -> str:
-        shares = (f"{run.result.targets[f'{kind}_share']:.1%} {kind}" for kind in ("bridged", "clipped", "slowed"))
-        return f"targets were {', '.join(shares)}"
+        return f"targets were {run.result.targets.summary()}"
 
     def _targets(self, poses: Poses) -> Targets:
         try:

@@ -25,6 +25,7 @@ ROTOR_INERTIA = np.tile((0.1, 0.05), 2)  # kg m², as seen through the gearbox
 DAMPING = np.tile((3.0, 1.5), 2)  # N m s/rad: the viscous friction of geared joints
 TORQUE_LIMITS = np.tile((150.0, 75.0), 2)  # N m
 LIMITS_DEG = np.tile(((-95.0, 230.0), (-170.0, 170.0)), (2, 1))
+LIMIT_MARGIN_DEG = 5.0  # targets stay this far from the joints' stops
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ class Build:
     mass_scale: np.ndarray = field(default_factory=lambda: np.ones(len(JOINTS)))
     damping_scale: np.ndarray = field(default_factory=lambda: np.ones(len(JOINTS)))
     dry_friction_nm: np.ndarray = field(default_factory=lambda: np.zeros(len(JOINTS)))
+    limits_deg: np.ndarray = field(default_factory=LIMITS_DEG.copy)
 
     def xml(self) -> str:
         """The robot in MuJoCo's MJCF. Each motor has gear 1, so its input is the joint's torque in N m."""
@@ -53,7 +55,7 @@ class Build:
         return _ARM.format(side=side, x=SIDES[side] * HALF_WIDTH, drop=-LENGTHS[0], upper=upper, lower=lower)
 
     def _link(self, joint: int, axis: int) -> str:
-        low, high = LIMITS_DEG[joint]
+        low, high = self.limits_deg[joint]
         return (
             f'<joint name="{JOINTS[joint]}" axis="0 {axis} 0" range="{low:g} {high:g}" '
             f'armature="{ROTOR_INERTIA[joint]:g}" damping="{DAMPING[joint] * self.damping_scale[joint]:g}" '
@@ -63,6 +65,12 @@ class Build:
         )
 
 
+def limits_for(q: np.ndarray) -> np.ndarray:
+    """4 x 2 degrees: the joints' stops, moved out where N x 4 target angles take a joint all the way round."""
+    low, high = np.degrees(q.min(axis=0)) - LIMIT_MARGIN_DEG, np.degrees(q.max(axis=0)) + LIMIT_MARGIN_DEG
+    return np.c_[np.minimum(LIMITS_DEG[:, 0], low), np.maximum(LIMITS_DEG[:, 1], high)].round()
+
+
 def bone_directions(angles: np.ndarray) -> np.ndarray:
     """From ... x 4 radians, the unit vectors (right, down) of ... x 2 arms x 2 bones."""
     from_hanging = angles.reshape(*angles.shape[:-1], 2, 2).cumsum(axis=-1)
@@ -70,9 +78,9 @@ def bone_directions(angles: np.ndarray) -> np.ndarray:
     return np.stack([outward * np.sin(from_hanging), np.cos(from_hanging)], axis=-1)
 
 
-def robot_constants(xml_sha256: str) -> Robot:
+def robot_constants(xml_sha256: str, limits_deg: np.ndarray) -> Robot:
     convention = "0 is hanging straight; positive raises the arm outward; the robot faces the viewer"
-    by_joint = (LIMITS_DEG, TORQUE_LIMITS, DAMPING, ROTOR_INERTIA, MASSES, np.tile(LENGTHS, 2))
+    by_joint = (limits_deg, TORQUE_LIMITS, DAMPING, ROTOR_INERTIA, MASSES, np.tile(LENGTHS, 2))
     return Robot(xml_sha256, [*JOINTS], convention, "semi-implicit Euler", TIMESTEP, 1, *(a.tolist() for a in by_joint))
 
 

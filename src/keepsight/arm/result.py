@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from keepsight.clock import clock
 from keepsight.records import Record, optional
 
 
@@ -125,11 +126,25 @@ class TargetSummary(Alterations):
     duration_s: float
     joints: dict[str, Alterations]
     deviation_deg: float
+    """The RMS difference between the targets and the person's angles, where those were seen."""
+    max_deviation_deg: float | None = optional()
+    max_deviation_at_s: float | None = optional()
+    far_share: float | None = optional()
+    """The share of frames with some target over 30 degrees from the person's angle."""
     filter: str
     limit_margin_deg: float
     max_speed_deg_s: float
     max_acceleration_deg_s2: float
     settle_s: float
+
+    def summary(self) -> str:
+        text = (
+            f"{self.bridged_share:.1%} bridged, {self.clipped_share:.1%} clipped and {self.slowed_share:.1%} slowed, "
+            f"and {self.deviation_deg:.1f}° RMS from the person's angles"
+        )
+        if self.max_deviation_deg is not None:
+            text += f" (at most {self.max_deviation_deg:.0f}°, at {clock(self.max_deviation_at_s, tenths=True)})"
+        return text + (f"; in {self.far_share:.1%} of frames one was over 30° off" if self.far_share else "")
 
 
 @dataclass(frozen=True)

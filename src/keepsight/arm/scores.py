@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keepsight.arm.disturbances import World
-from keepsight.arm.model import JOINTS, LIMITS_DEG, TIMESTEP
+from keepsight.arm.model import JOINTS, TIMESTEP
 from keepsight.arm.result import Errors, Measures, Recovery, Score, ScoreSummary
 from keepsight.arm.simulate import Plan, Rollout
 
@@ -26,7 +26,7 @@ def score(rollout: Rollout, plan: Plan, world: World, tolerance_deg: float) -> S
     on_target = within.all(axis=0)
     recoveries = _recoveries(on_target, world)
     saturated = np.ascontiguousarray(abs(rollout.torque).T) >= world.torque_cap[:, None]
-    beyond = np.maximum(LIMITS_DEG[:, :1] - q, q - LIMITS_DEG[:, 1:]).max(axis=0)
+    beyond = np.maximum(world.build.limits_deg[:, :1] - q, q - world.build.limits_deg[:, 1:]).max(axis=0)
     diverged = rollout.diverged
     return Score(
         **Errors() if diverged else _errors(errors.ravel(), on_target, saturated.max(axis=0)),

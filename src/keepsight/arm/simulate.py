@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from keepsight.arm.disturbances import World
 from keepsight.arm.engine import bound, call
-from keepsight.arm.model import JOINTS, SIDES, TIMESTEP, Build
+from keepsight.arm.model import JOINTS, SIDES, TIMESTEP, Build, limits_for
 from keepsight.arm.settings import Gains
 from keepsight.arm.targets import Targets
 from keepsight.errors import InputError, import_extra
@@ -87,7 +87,7 @@ class _Run(NamedTuple):
 def make_plan(targets: Targets) -> Plan:
     """Inverse dynamics of the nominal robot along the targets, exact for the discrete integrator."""
     mujoco = import_extra("mujoco", "arm")
-    model = Build().compile()
+    model = Build(limits_deg=limits_for(targets.q)).compile()
     model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_INVDISCRETE.value
     data, speeds = mujoco.MjData(model), targets.qd
     plan = Plan(np.ascontiguousarray(targets.q), speeds, np.empty_like(speeds))

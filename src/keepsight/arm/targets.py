@@ -4,18 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keepsight.arm.model import JOINTS, LIMITS_DEG, SIDES, TIMESTEP, bone_directions
+from keepsight.arm.model import JOINTS, LIMIT_MARGIN_DEG, LIMITS_DEG, SIDES, TIMESTEP, bone_directions
 from keepsight.arm.result import Alterations, TargetSummary
 from keepsight.arm.smoothing import blur, cap_acceleration, cap_speed, upsample
 from keepsight.errors import InputError
 from keepsight.motion.poses import INDEX, Poses, bone_vectors, signed_angle, unwrap
 
-LIMIT_MARGIN_DEG = 5.0  # targets stay this far from the joints' stops
 FILTER_SIGMA = 0.04  # s; halves the power at 3.3 Hz
 MAX_SPEED_DEG = 900.0  # per second
 MAX_ACCELERATION_DEG = 9000.0  # per second squared
 SETTLE = 0.5  # s for which the last pose is held, within which a run must reach it
 MIN_OBSERVED = 0.5
+WRAP_DEG = 240.0  # a larger change between two sightings of a joint was the short way, past its stop
+FAR_DEG = 30.0  # a target this far from the person's angle is another pose
 SHORTEST, LONGEST = 0.5, 600.0  # s
 
 _COARSE = 5  # simulation steps for each sample of the filter
@@ -32,14 +33,16 @@ class Targets:
         bridged: N x 4, where the person's angle was not seen, and was interpolated.
         clipped: N x 4, where it was beyond the joint's range.
         slowed: N x 4, where the speed and acceleration caps moved it by over a degree.
-        deviation_deg: the RMS difference between the targets and the person's angles, where those were seen.
+        frame_times: T seconds, of the person's frames.
+        deviation_deg: T x 4, how far the targets are from the person's angles; NaN where those were not seen.
     """
 
     q: np.ndarray
     bridged: np.ndarray
     clipped: np.ndarray
     slowed: np.ndarray
-    deviation_deg: float
+    frame_times: np.ndarray
+    deviation_deg: np.ndarray
 
     @property
     def times(self) -> np.ndarray:
@@ -55,11 +58,15 @@ class Targets:
         clip = slice(len(self.q) - round(SETTLE / TIMESTEP))
         shares = np.array([flags[clip].mean(axis=0) for flags in (self.bridged, self.clipped, self.slowed)])
         overall, *joints = ([round(float(x), 4) for x in row] for row in (shares.mean(axis=1), *shares.T))
+        worst = np.fmax.reduce(self.deviation_deg, axis=1)
         return TargetSummary(
             *overall,
             duration_s=round(float(self.times[-1]), 3),
             joints={joint: Alterations(*own) for joint, own in zip(JOINTS, joints, strict=True)},
-            deviation_deg=round(self.deviation_deg, 3),
+            deviation_deg=round(float(np.sqrt(np.nanmean(self.deviation_deg**2))), 3),
+            max_deviation_deg=round(float(np.nanmax(worst)), 1),
+            max_deviation_at_s=round(float(self.frame_times[np.nanargmax(worst)]), 3),
+            far_share=round(float((worst > FAR_DEG).sum() / np.isfinite(worst).sum()), 4),
             filter=f"linear interpolation, Gaussian of {FILTER_SIGMA} s, cubic B-spline",
             limit_margin_deg=LIMIT_MARGIN_DEG,
             max_speed_deg_s=MAX_SPEED_DEG,
@@ -79,17 +86,23 @@ def make_targets(poses: Poses) -> Targets:
     bridged = _unseen(grid, times, seen)
     _require_arms(1 - bridged[grid <= times[-1]].mean(axis=0))
     inside = _within_limits(angles)
+    # A joint that goes all the way round is not clipped, or it would have to unwind against the person's movement.
+    goes_round = [(abs(np.diff(column[np.isfinite(column)])) > np.radians(WRAP_DEG)).any() for column in inside.T]
+    angles = np.where(goes_round, np.column_stack([unwrap(column) for column in angles.T]), angles)
+    inside = np.where(goes_round, angles, inside)
     filtered = blur(_resample(grid, times, inside), FILTER_SIGMA / step)
     capped = cap_speed(filtered, np.radians(MAX_SPEED_DEG) * step)
-    # Holding still before the start gives the cap room to ease the path's first corner too.
+    # Holding still beyond both ends gives the cap room to ease the path's first and last corners too.
     lead = round(SETTLE / step)
-    capped = cap_acceleration(np.pad(capped, ((lead, 0), (0, 0)), "edge"), np.radians(MAX_ACCELERATION_DEG) * step**2)
-    q = upsample(capped, _COARSE)[lead * _COARSE :]
+    capped = cap_acceleration(
+        np.pad(capped, ((lead, lead), (0, 0)), "edge"), np.radians(MAX_ACCELERATION_DEG) * step**2
+    )
+    q = upsample(capped, _COARSE)[lead * _COARSE : -lead * _COARSE]
     clipped = (_resample(grid, times, np.where(seen, inside != angles, np.nan)) > 0.5) & ~bridged
-    slowed = abs(capped[lead:] - filtered) > np.radians(1)
-    missed = np.angle(np.exp(1j * (_resample(times, np.arange(len(q)) * TIMESTEP, q) - angles)[seen]))
+    slowed = abs(capped[lead:-lead] - filtered) > np.radians(1)
+    missed = np.angle(np.exp(1j * (_resample(times, np.arange(len(q)) * TIMESTEP, q) - angles)), deg=True)
     bridged, clipped, slowed = (flag.repeat(_COARSE, axis=0)[: len(q)] for flag in (bridged, clipped, slowed))
-    return Targets(q, bridged, clipped, slowed, float(np.degrees(np.sqrt(np.mean(missed**2)))))
+    return Targets(q, bridged, clipped, slowed, times, abs(missed))
 
 
 def arm_angles(poses: Poses) -> np.ndarray:

@@ -10,6 +10,7 @@ from keepsight.arm.experiment import LABELS, Pair
 from keepsight.arm.model import HALF_WIDTH, LENGTHS, SIDES, TIMESTEP, bone_directions
 from keepsight.arm.plots import COLOURS
 from keepsight.arm.simulate import Plan
+from keepsight.arm.targets import FAR_DEG, Targets
 from keepsight.motion.poses import Poses
 from keepsight.motion.skeleton import BACKGROUND, Colour, blank_canvas, draw_skeleton, fit_to_canvas
 from keepsight.types import Image
@@ -24,13 +25,17 @@ _BODY, _TARGET, _PUSH, _TEXT = (96, 82, 74), (150, 140, 135), (66, 228, 240), (2
 _SHIFT = 3  # OpenCV draws at eighths of a pixel
 
 
-def write_arm_video(path: Path, poses: Poses, pictures: Iterable[Image], pair: Pair, plan: Plan) -> None:
+def write_arm_video(path: Path, targets: Targets, pictures: Iterable[Image], pair: Pair, plan: Plan) -> None:
     """Write a frame for each pose. `pictures` are the person's panels, from `person_panels`."""
-    times, torso = poses.times - poses.times[0], _torso()
+    times, torso = targets.frame_times, _torso()
     with VideoWriter(path, min(1 / np.median(np.diff(times)), 240)) as writer:
-        for time, person in zip(times.tolist(), pictures, strict=False):
+        for time, off, person in zip(
+            times.tolist(), np.fmax.reduce(targets.deviation_deg, axis=1), pictures, strict=False
+        ):
             step = min(round(time / TIMESTEP), len(plan.q) - 1)
             put_label(person, f"{pair.condition}, seed {pair.seed}", (8, 8), _TEXT)
+            deviation = "arms not seen" if np.isnan(off) else f"target {off:.0f} deg from the person"
+            put_label(person, deviation, (8, PANEL - 30), _TEXT if off <= FAR_DEG else _PUSH)
             robots = [_robot_panel(torso.copy(), pair, key, plan, step) for key in pair.rollouts]
             writer.write(cv2.hconcat([person, *robots]), time)
 
@@ -80,7 +85,7 @@ def _robot_panel(image: Image, pair: Pair, key: str, plan: Plan, step: int) -> I
             tail, tip = _pixels(np.array([middle - 0.2 * force * (1, -1) / np.hypot(*force), middle])).tolist()
             cv2.arrowedLine(image, tail, tip, _PUSH, 3, cv2.LINE_AA, _SHIFT, 0.3)
     error = np.degrees(abs(rollout.q[step] - plan.q[step]).max())
-    put_label(image, f"error {error:.{1 if error < 10 else 0}f} deg", (10, PANEL - 30), _TEXT)
+    put_label(image, f"{error:.{1 if error < 10 else 0}f} deg from the target", (10, PANEL - 30), _TEXT)
     return image
 
 

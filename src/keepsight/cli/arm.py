@@ -46,7 +46,10 @@ def _print_summary(result: ArmResult, seeds: int, tolerance: float) -> None:
             values = {name: float("inf") if value is None else value for name, value in condition[key].items()}
             rows.append([title, label, *(form.format(**values) for form in columns.values()), ratio if title else ""])
     print_table(
-        ["condition", "", *columns, "A/B"], rows, f"A: feedforward, B: with PD. Medians and counts over {seeds} seeds."
+        ["condition", "", *columns, "median A/B"],
+        rows,
+        f"A: feedforward, B: with PD. Medians and counts over {seeds} seeds.",
     )
+    print("A/B is the median over the seeds of each pair's ratio of RMS errors, not the ratio of the medians.")
     if routine:
         print(f"The targets complete {routine.steps_completed} of the {routine.steps} steps for the arms.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from keepsight.cli.common import Flags, Json, print_json, print_table, progress_bar
 from keepsight.cli.motion import Labels
 from keepsight.metrics.motion_options import EvaluationOptions
+from keepsight.options import refuse
 
 if TYPE_CHECKING:
     from keepsight.metrics.motion_report import MotionReport
@@ -17,6 +18,9 @@ def run(labels: Labels, /, *, options: Flags[EvaluationOptions] = _USUAL, json: 
     """Score the routine checker's verdicts, and DTW's, against labels."""
     from keepsight.metrics.evaluate_motion import evaluate_motion
 
+    refuse(
+        (options.overwrite and not options.out, "--overwrite has nothing to replace: add --out FILE, or leave it out")
+    )
     with progress_bar() as progress:
         report = evaluate_motion(labels, **vars(replace(options, progress=progress)))
     if json:

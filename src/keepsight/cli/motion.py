@@ -14,6 +14,7 @@ from keepsight.cli.runs import with_events
 from keepsight.errors import InputError
 from keepsight.metrics.motion_options import LockOptions
 from keepsight.motion.routines.options import CheckOptions, LearnOptions
+from keepsight.options import refuse
 from keepsight.runs.options import DEFAULT_OUT
 
 app = App(name="motion", help="Learn a routine from one person, and check that another performed it.")
@@ -80,6 +81,8 @@ def _results(options: CheckOptions, candidates: list[str]) -> Iterator[records.J
     from keepsight.runs.runner import run_batch
 
     sources = CheckJob.sources(options, candidates)
+    unkept = (options.video or options.overwrite) and not (options.out or any(source.live for source in sources))
+    refuse((unkept, "--video and --overwrite need a run folder: add --out FOLDER, or leave them out"))
     labels, typed = [source.label for source in sources], {str(Path(given)): given for given in candidates}
     with progress_bar(len(sources)) as progress:
         for out, batch in groupby(sources, lambda source: options.out or (DEFAULT_OUT if source.live else None)):

@@ -8,8 +8,9 @@ from cyclopts import Parameter
 
 from keepsight.cli.common import Flags, Json, print_json, progress_bar, say
 from keepsight.cli.runs import run_sources
-from keepsight.errors import InputError, already_exists
+from keepsight.errors import already_exists
 from keepsight.motion.estimation.options import PoseOptions
+from keepsight.options import refuse
 
 Sources = Annotated[
     list[str], Parameter(help="Videos or folders. With --out FILE.csv, only that pose file is written.")
@@ -27,8 +28,13 @@ def run(sources: Sources, /, *, options: Flags[PoseOptions] = _USUAL, json: Json
     if not is_pose_file(out := Path(options.out or "")):
         return run_sources(PoseJob, options, sources, json)
     source, *others = PoseJob.sources(options, sources)
-    if others:
-        raise InputError(f"{out} can hold one video's poses, not {1 + len(others)}: give a folder as --out")
+    refuse(
+        (others, f"{out} can hold one video's poses, not {1 + len(others)}: give a folder as --out"),
+        (
+            options.video or options.cluster,
+            f"--video and --cluster need a run, and {out} is a file: give --out a folder",
+        ),
+    )
     if out.exists() and not options.overwrite:
         raise already_exists(out)
     with progress_bar() as progress:

@@ -1,5 +1,6 @@
 """Scoring the routine checker, and the DTW baseline, on labelled performances."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +29,8 @@ from keepsight.records import to_json
 from keepsight.video.sources import one_source
 
 STAGES = ("decode", "pose", "learn", "preprocess", "match", "dtw", "export")
+
+log = logging.getLogger("keepsight")
 
 
 @keywords(EvaluationOptions)
@@ -79,6 +82,7 @@ class _Evaluator:
         try:
             poses = self._poses(self.folder / case.candidate)
         except InputError as error:
+            log.warning("counted as unknown: %s", error)
             return Result("unknown", [str(error)], []), Result("unknown", [str(error)], [])
         mirror = bool(self.mirror) if isinstance(routine, str) else routine.mirror
         with self.stage("preprocess"):
@@ -97,6 +101,7 @@ class _Evaluator:
             with self.stage("learn"):
                 return prepare(learn(poses), None, self.mirror), poses
         except InputError as error:
+            log.warning("counted as unknown: %s", error)
             return str(error), poses
 
     def _poses(self, path: Path) -> Poses:
@@ -104,7 +109,8 @@ class _Evaluator:
             with self.stage("decode"):
                 return read_poses(path)
         with self.stage("pose"):
-            return collect_poses(estimate_poses(self._decoded(one_source(path).reader().frames())), str(path))
+            reader = one_source(path).reader()
+            return collect_poses(estimate_poses(self._decoded(reader.frames())), reader)
 
     def _decoded(self, frames: Iterator[Any]) -> Iterator[Any]:
         while True:

@@ -53,6 +53,9 @@ MIN_CONFIDENCE = 0.5
 MIN_BONE_SHARE = 0.25
 """A bone that looks shorter than this share of its full length points at the camera, and has no direction."""
 
+GAP_SECONDS = 0.5
+"""What stands for a break of unknown length. It is long enough for a check to take it for no evidence."""
+
 
 @dataclass(frozen=True, eq=False)
 class Poses:
@@ -99,6 +102,14 @@ class Poses:
     def observed_points(self) -> np.ndarray:
         """`points`, with NaN for every unobserved joint."""
         return np.where(self.observed[..., None], self.points, np.nan)
+
+    def ending_in_gap(self) -> "Poses":
+        """These poses and a last frame of nobody, which says that the recording broke off rather than ended."""
+        if not len(self):
+            return self
+        poses = self[np.r_[: len(self), -1]]
+        poses.times[-1], poses.points[-1], poses.confidence[-1] = self.times[-1] + GAP_SECONDS, np.nan, 0
+        return poses
 
     def table(self) -> np.ndarray:
         """T x 52: the time, then each joint's x, y and confidence."""

@@ -43,7 +43,7 @@ class PersonJob(Job[OptionsT, ResultT]):
         with draft.stage("pose"):
             frames = draft.each(reader, "estimating poses", reader.length)
             stream = estimate_poses(frames, person_boxes(source, options, self.tracks), options.model)
-            poses = collect_poses(self._drawn(stream, draft, reader.fps) if video else stream, source.label)
+            poses = collect_poses(self._drawn(stream, draft, reader.fps) if video else stream, reader)
         write_poses(draft.folder / "poses.csv", poses)
         draft.warnings += reader.warnings
         files = pose_files(Path(options.model) if options.model else None)

@@ -16,6 +16,8 @@ from keepsight.video.sources import Given, Source, one_source
 
 if TYPE_CHECKING:  # a pose file needs none of the video and network libraries
     from keepsight.video.frame import Frame, Size
+    from keepsight.video.live import LiveReader
+    from keepsight.video.reader import VideoReader
 
 LONGEST_SIDE = 1920
 """Larger frames are shrunk to this first: the network sees a person at 256 pixels."""
@@ -27,9 +29,6 @@ class PoseFrame(NamedTuple):
     frame: "Frame"
     points: np.ndarray
     confidence: np.ndarray
-
-    def poses(self) -> Poses:
-        return Poses(np.array([self.frame.time]), self.points[None], self.confidence[None])
 
     def drawn(self, size: "Size") -> Image:
         """The frame at this size, with the skeleton on it."""
@@ -77,17 +76,22 @@ def load_poses(source: Given | Source, options: PersonOptions) -> Poses:
 def poses_of(source: Source, options: PersonOptions) -> Poses:
     if is_pose_file(source.path):
         find_tracks(source, options)
-        return read_poses(source.label)
+        return read_poses(source.label, options.size, options.y_axis)
     reader = source.reader()
-    return collect_poses(_chosen_person(source, reader, reader.length, options), source.label)
+    return collect_poses(_chosen_person(source, reader, reader.length, options), reader)
 
 
-def collect_poses(stream: Iterable[PoseFrame], label: str) -> Poses:
-    """Gather a stream, rounded as a pose file is. It must show a person."""
+def collect_poses(stream: Iterable[PoseFrame], reader: "VideoReader") -> Poses:
+    """Gather the poses of a reader's frames, rounded as a pose file is. They must show a person."""
     rows = [(frame.time, points, confidence) for frame, points, confidence in stream]
-    poses = as_stored(Poses(*map(np.array, zip(*rows, strict=True))))
-    require_person(poses, label)
-    return poses
+    poses = Poses(*map(np.array, zip(*rows, strict=True)))
+    require_person(poses, str(reader.path))
+    return as_stored(poses.ending_in_gap() if broke_off(reader, poses.times[-1]) else poses)
+
+
+def broke_off(reader: "VideoReader | LiveReader", time: float) -> bool:
+    """Whether a damaged source may have had more to show after this time."""
+    return bool(reader.warnings and time + 1 < (reader.length or np.inf) / reader.fps)
 
 
 def _chosen_person(

@@ -1,7 +1,10 @@
 """The options of `pose`, and those with which any command chooses a person."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Annotated
+import re
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
 
 from keepsight.options import PYTHON_ONLY, Options, Place, refuse
 from keepsight.runs.options import Progress, VideoOptions
@@ -9,7 +12,7 @@ from keepsight.runs.options import Progress, VideoOptions
 
 @dataclass(frozen=True)
 class PersonOptions(Options):
-    """Whose pose to estimate, and with which model."""
+    """Whose pose to estimate in a video, and with which model; or how to read a pose file."""
 
     track: int | None = None
     """The person's id in a tracking run. Default: the largest person of the first frames."""
@@ -22,6 +25,10 @@ class PersonOptions(Options):
     """Track the video with this gallery, to find --name."""
     model: Place = None
     """Google's pose .task bundle, or a folder with its two .tflite files."""
+    frame_size: Annotated[str | Any, Parameter(metavar="WxH")] = None
+    """For a pose file in fractions of the frame: the video's size, such as 1280x720."""
+    y_axis: Literal["down", "up"] | None = None
+    """Which way y points in a pose file. Default: down, and a file that looks upside down is refused."""
     progress: Annotated[Progress | None, PYTHON_ONLY] = None
 
     def __post_init__(self) -> None:
@@ -30,7 +37,20 @@ class PersonOptions(Options):
         refuse(
             (None not in (self.track, self.name), "--track and --name both choose the person: give one of them"),
             (unused, "--tracks and --gallery do not say who to follow: add --track ID or --name NAME"),
+            (self.tracks and self.gallery, "--gallery tracks the video anew, and --tracks is done already: give one"),
+            (self.frame_size is not None and not self.size, f"--frame-size is {self.frame_size}: write it as 1280x720"),
         )
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        """`frame_size`, which from Python may be a pair of numbers."""
+        found = re.fullmatch(r"[(\[]?([1-9]\d{0,5})\s*[xX×,]\s*([1-9]\d{0,5})[)\]]?", str(self.frame_size))
+        return (int(found[1]), int(found[2])) if found else None
+
+    def allow_only(self, *names: str, source: str) -> None:
+        """Refuse the options that would have no effect on this source."""
+        for name in (each.name for each in fields(PersonOptions) if each.name not in (*names, "progress")):
+            refuse((getattr(self, name) is not None, f"--{name.replace('_', '-')} is not for {source}: leave it out"))
 
     @property
     def chooses(self) -> bool:

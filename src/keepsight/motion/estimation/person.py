@@ -19,11 +19,18 @@ log = logging.getLogger("keepsight")
 
 
 def find_tracks(source: Source, options: PersonOptions, runs: Path = Path(DEFAULT_OUT)) -> Path | None:
-    """The tracks.csv to choose from, if any: the given file or run folder, else that of this source's run in `runs`."""
+    """The tracks.csv to choose from, if any: the given file or run folder, else that of this source's run in `runs`.
+
+    Options that do not fit the source are refused.
+    """
+    if is_pose_file(source.path):
+        options.allow_only("frame_size", "y_axis", source=f"a pose file, such as {source.label}")
+    elif source.live:
+        options.allow_only("model", source=f"a live source, such as {source.label}")
+    else:
+        options.allow_only("track", "name", "tracks", "gallery", "model", source=f"a video, such as {source.label}")
     if not options.chooses:
         return None
-    if source.live or is_pose_file(source.path):
-        raise InputError(f"--track and --name need a video file, which {source.label} is not: leave them out")
     given = options.tracks
     if given is not None and not Path(given).is_dir():
         return Path(given)

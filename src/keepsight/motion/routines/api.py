@@ -5,13 +5,16 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from keepsight.clock import clock
 from keepsight.errors import InputError, already_exists
 from keepsight.motion.estimation.load import poses_of
 from keepsight.motion.pose_file import write_poses
 from keepsight.motion.poses import Poses
 from keepsight.motion.routines import routine_file
+from keepsight.motion.routines.body import standardise
 from keepsight.motion.routines.checking.check import check, prepare
 from keepsight.motion.routines.checking.dtw import check_dtw
+from keepsight.motion.routines.checking.gaps import find_gaps
 from keepsight.motion.routines.learning.learn import learn
 from keepsight.motion.routines.options import LearnOptions, MatchOptions, TrimOptions
 from keepsight.motion.routines.result import Result
@@ -38,6 +41,9 @@ class Matcher:
     def match(self, poses: Poses, label: str) -> Result:
         reference, routine = self.reference if self.method == "dtw" else None, self.routine
         result = check(routine, poses) if reference is None else check_dtw(reference, poses, mirror=routine.mirror)
+        if reference is not None and result.verdict == "fail" and len(gaps := find_gaps(standardise(poses))):
+            doubt = f"{result.reasons[0]}, but nothing was seen from {clock(gaps[0, 0])} to {clock(gaps[0, 1])}"
+            result = replace(result, verdict="unknown", reasons=[doubt])
         return replace(result, candidate=label, coverage=routine.coverage)
 
 
@@ -50,7 +56,7 @@ def learn_routine(reference: Poses | str | Path, options: LearnOptions) -> Routi
     path, source = Path(options.out) if options.out else None, None if isinstance(reference, Poses) else Path(reference)
     if path:
         _check_free(path, source, options.overwrite)
-    poses = trimmed(reference if isinstance(reference, Poses) else poses_of(one_source(reference), options), options)
+    poses = chosen_poses(reference, options)
     try:
         routine = learn(poses, named.stem if (named := path or source) else "routine")
     except InputError as error:
@@ -70,11 +76,14 @@ def learn_routine(reference: Poses | str | Path, options: LearnOptions) -> Routi
 @keywords(MatchOptions)
 def check_routine(routine: Routine | str | Path, candidate: Poses | Source | Given, options: MatchOptions) -> Result:
     """Check a video, a pose file or poses against a routine or its file. Nothing is written."""
-    matcher = Matcher(routine, options)
-    if isinstance(candidate, Poses):
-        return matcher.match(trimmed(candidate, options), "")
-    poses = poses_of(one_source(candidate), options)
-    return matcher.match(trimmed(poses, options), getattr(candidate, "label", str(candidate)))
+    label = "" if isinstance(candidate, Poses) else getattr(candidate, "label", str(candidate))
+    return Matcher(routine, options).match(chosen_poses(candidate, options), label)
+
+
+def chosen_poses(given: Poses | Source | Given, options: TrimOptions) -> Poses:
+    if isinstance(given, Poses):
+        options.allow_only(source="poses that are loaded already")
+    return trimmed(given if isinstance(given, Poses) else poses_of(one_source(given), options), options)
 
 
 def trimmed(poses: Poses, options: TrimOptions) -> Poses:

@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from time import monotonic
+
+import numpy as np
 
 from keepsight.motion.estimation.job import PersonJob
-from keepsight.motion.estimation.load import estimate_poses, poses_of
+from keepsight.motion.estimation.load import broke_off, estimate_poses
 from keepsight.motion.estimation.person import person_boxes
 from keepsight.motion.pose_file import HEADER, as_stored, is_pose_file, shows_limb, write_poses
-from keepsight.motion.poses import Poses
+from keepsight.motion.poses import GAP_SECONDS, Poses
 from keepsight.motion.routines import ranges
-from keepsight.motion.routines.api import Matcher, trimmed
+from keepsight.motion.routines.api import Matcher, chosen_poses, trimmed
 from keepsight.motion.routines.checking.online import Checker
 from keepsight.motion.routines.options import CheckOptions
 from keepsight.motion.routines.result import CheckResult, Result
@@ -31,7 +34,7 @@ class CheckJob(PersonJob[CheckOptions, CheckResult]):
         self.checker = Checker(self.matcher.routine)
         watches = is_pose_file(source.path) and (options.show or options.duration)
         refuse((watches, f"{source.label} is a pose file, with nothing to watch: leave out --show and --duration"))
-        self.poses = trimmed(poses_of(source, options), options) if is_pose_file(source.path) else None
+        self.poses = chosen_poses(source, options) if is_pose_file(source.path) else None
 
     def inputs(self) -> Mapping[str, Path | str | None]:
         return {**super().inputs(), "routine": self.matcher.path}
@@ -78,13 +81,19 @@ class CheckJob(PersonJob[CheckOptions, CheckResult]):
 
         source, options, checker, path = self.source, self.options, self.checker, draft.folder / "poses.csv"
         (start, end), total = options.interval, len(checker.routine.steps)
+        lag, latest, arrived, cut_off = 0.0, -GAP_SECONDS, monotonic(), False
         with Feed(source, options, draft) as feed, draft.stage("pose"), path.open("w", 1, "utf-8") as file:
             print(*HEADER, sep=",", file=file)
             frames = draft.each(feed, "checking", feed.length)
             for found in estimate_poses(frames, person_boxes(source, options, self.tracks), options.model):
-                pose = as_stored(found.poses())
-                if not start <= pose.times[0] <= end:
+                if feed.live and found.frame.restart:  # a stream's clock does not tell how much was lost
+                    lag = max(lag, latest + GAP_SECONDS - found.frame.time)
+                latest, arrived = found.frame.time + lag, found.frame.arrived
+                if latest > end:
+                    break
+                if latest < start:
                     continue
+                pose = as_stored(Poses(np.array([latest]), found.points[None], found.confidence[None]))
                 if checker.done or pose.confidence.any():  # An empty room fills no disk.
                     print(*pose.table()[0], sep=",", file=file)
                 self._announce_steps(pose)
@@ -95,7 +104,11 @@ class CheckJob(PersonJob[CheckOptions, CheckResult]):
                     feed.show(picture)
                 if feed.live and checker.finished:
                     break
-        write_poses(path, poses := checker.poses())
+            else:
+                is_down = feed.live and monotonic() - arrived > GAP_SECONDS
+                cut_off = is_down or broke_off(feed.reader, latest)
+            poses = checker.poses().ending_in_gap() if cut_off else checker.poses()
+        write_poses(path, poses)
         return poses
 
     def _announce_steps(self, poses: Poses) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from keepsight.motion.estimation.options import PersonOptions, PoseOptions
-from keepsight.options import PYTHON_ONLY, Options, Place
+from keepsight.options import PYTHON_ONLY, Options, Place, refuse
 from keepsight.runs.options import WatchOptions
 
 
@@ -17,6 +17,10 @@ class TrimOptions(PersonOptions):
     """Leave out what comes before this many seconds."""
     end: float | None = None
     """Leave out what comes after this many seconds."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse((not self.interval[0] < self.interval[1], "--start and --end leave no frames: give seconds, in order"))
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -49,6 +53,10 @@ class MatchOptions(TrimOptions):
     """People must move as the reference's mirror image, and only so. Default: the routine's rule."""
     joints: Annotated[list[str] | None, PYTHON_ONLY] = None
     """Judge only these joints, and only the steps that move them."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        refuse((self.joints and self.method == "dtw", "--method dtw compares the whole body: leave out --joints"))
 
 
 @dataclass(frozen=True, kw_only=True)

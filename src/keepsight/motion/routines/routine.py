@@ -9,15 +9,16 @@ import numpy as np
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from keepsight.errors import InputError, unknown_choice
+from keepsight.motion.poses import JOINTS
 from keepsight.motion.routines.body import MOVERS, TWINS
 
 MAX_STEPS = 2000
 
 
-def _known_joint(name: str) -> str:
+def _known_joint(name: str, known: Sequence[str]) -> str:
     joint = "_".join(name.lower().replace("-", " ").split())
-    if joint not in MOVERS:
-        raise unknown_choice("joint", name, MOVERS)
+    if joint not in known:
+        raise unknown_choice("joint", name, known)
     return joint
 
 
@@ -27,7 +28,7 @@ def _ordered(bounds: tuple[float, float]) -> tuple[float, float]:
     return bounds
 
 
-Joint = Annotated[str, AfterValidator(_known_joint)]
+Joint = Annotated[str, AfterValidator(lambda name: _known_joint(name, MOVERS))]
 Coordinate = Annotated[float, Field(ge=-100, le=100)]
 Pose = dict[Joint, tuple[Coordinate, Coordinate]]
 Seconds = Annotated[float, Field(ge=0)]
@@ -172,7 +173,7 @@ class Routine(_Model):
 
     def restricted(self, joints: Sequence[str]) -> "Routine":
         """The part of the routine that these joints perform. The time of the other steps becomes waiting."""
-        wanted = {_known_joint(joint) for joint in joints if joint in MOVERS}
+        wanted = {_known_joint(joint, JOINTS) for joint in joints}
         steps, waited = [], 0.0
         for step in self.steps:
             if active := [joint for joint in step.joints if joint in wanted]:

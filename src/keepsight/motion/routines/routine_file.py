@@ -7,7 +7,7 @@ from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_v
 
 from keepsight.errors import InputError
 from keepsight.files import atomic_path
-from keepsight.motion.pose_file import read_poses
+from keepsight.motion.pose_file import read_own_poses
 from keepsight.motion.poses import Poses
 from keepsight.motion.routines.routine import MAX_STEPS, Routine, Step
 from keepsight.tables.toml_file import read_toml
@@ -65,7 +65,7 @@ def picture_path(path: Path) -> Path:
 
 def read_reference(path: Path) -> Poses | None:
     """The reference's poses, if they are still beside the routine."""
-    return read_poses(poses_path(path)) if poses_path(path).is_file() else None
+    return read_own_poses(poses_path(path)) if poses_path(path).is_file() else None
 
 
 def write_routine(path: str | Path, routine: Routine) -> None:

@@ -9,6 +9,7 @@ from keepsight.motion.routines.body import MOVERS, Body, standardise
 from keepsight.motion.routines.checking import timing
 from keepsight.motion.routines.checking.align import Match, align, is_done
 from keepsight.motion.routines.checking.attempts import UNSEEN, Kind
+from keepsight.motion.routines.checking.gaps import excuse_gaps
 from keepsight.motion.routines.checking.grades import seen_frames
 from keepsight.motion.routines.checking.order import judge_order
 from keepsight.motion.routines.checking.peaks import CUT
@@ -50,7 +51,7 @@ def judge(routine: Routine, body: Body) -> Result:
     matches, attempts = align(body, routine.steps)
     verdicts = [StepVerdict(number, step.name) for number, step in enumerate(routine.steps, 1)]
     busy = judge_order(routine, body, matches, attempts, verdicts)
-    steps = _judge_matches(routine, body, matches, busy, verdicts)
+    steps = excuse_gaps(body, routine.steps, _judge_matches(routine, body, matches, busy, verdicts))
     faults, doubts = ([s.reason for s in steps if s.reason and s.status == status] for status in ("fail", "unknown"))
     verdict: Verdict = "fail" if faults else "unknown" if doubts else "pass"
     return Result(verdict, faults + doubts, steps, routine.coverage, routine.mirror, observed=observed)
