@@ -124,3 +124,14 @@ def test_a_body_read_upside_down_is_put_right(images):
 
     errors = misses(estimate(images[:34], model=Misled()))
     assert errors[-8:].max() < 16
+
+
+@pytest.mark.parametrize(("zoom", "top"), [(1.5, 140), (1.8, 200)])
+def test_a_cut_to_a_close_up_without_the_head_shows_nobody(images, zoom, top):
+    move = np.array([[zoom, 0, 240 * (1 - zoom)], [0, zoom, -zoom * top]])
+    close = [
+        cv2.warpAffine(image, move, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE) for image in images[20:40]
+    ]
+    poses = estimate(images[:20] + close + images[40:])
+    assert poses.observed.any(axis=1).tolist() == [True] * 20 + [False] * 20 + [True] * 20
+    assert np.nanmax(misses(poses)) < 16

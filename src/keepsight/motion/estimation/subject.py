@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from keepsight.motion.estimation.blazepose import MIN_SCORE, BlazePose, Body, Region
@@ -23,6 +24,7 @@ LOOK_AROUND_EVERY = 0.5  # seconds
 BOX_OVERRULES_AFTER = 2.0  # seconds of other clothing inside the given box
 LARGEST_TURN = 60.0  # degrees from one look to the next; more is the network guessing
 LONGEST_FLIP = 0.4  # seconds; sides that stay swapped for longer are a real turn
+CUT_BELOW = 0.5  # correlation between the thumbnails of two frames; a shaking camera stays above it
 
 _TORSO = [INDEX[f"{side}_{part}"] for part in ("shoulder", "hip") for side in ("left", "right")]
 
@@ -45,6 +47,7 @@ class PoseEstimator:
         self._seen_for = self._usual_mismatch = 0.0
         self._time = self._seen_at = self._searched_at = self._unflipped_at = -np.inf
         self._searches = 0
+        self._thumbnail: np.ndarray | None = None
 
     def update(self, image: np.ndarray, time: float, box: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The 17 x 2 joints in a BGR image taken at `time` seconds, and their confidences; NaN and 0 for nobody.
@@ -53,6 +56,8 @@ class PoseEstimator:
         """
         if box is not None and time - self._seen_at > BOX_OVERRULES_AFTER:
             self._seen_for = 0.0
+        if self._is_cut(image):  # In the old place the network would see a whole body in any close-up.
+            self._last = None
         found = self._look(image, self._last.body.region, box) if self._last else None
         if found and self._mismatch(found) > (OTHER_CLOTHING if self._continues(found) else self._tolerance):
             found = None
@@ -70,6 +75,11 @@ class PoseEstimator:
     @property
     def _tolerance(self) -> float:
         return min(SAME_CLOTHING + 2 * self._usual_mismatch, OTHER_CLOTHING)
+
+    def _is_cut(self, image: np.ndarray) -> bool:
+        small = cv2.resize(cv2.resize(image, (64, 64)), (16, 16), interpolation=cv2.INTER_AREA)
+        before, self._thumbnail = self._thumbnail, small
+        return before is not None and cv2.matchTemplate(before, small, cv2.TM_CCOEFF_NORMED).item() < CUT_BELOW
 
     def _continues(self, found: Candidate) -> bool:
         """Whether this is the body of the frame before: clothes change colour gradually, as a person turns."""
@@ -125,7 +135,7 @@ class PoseEstimator:
             margin = 0.25 * max(box[2:] - box[:2])
             yield from self._find_within(image, box[:2] - margin, box[2:] + margin)
             return
-        if self._home:
+        if self._home and self._last:
             yield self._home
         yield from self._model.find(image)[:MAX_PEOPLE]
         if lost:  # the finder misses small people, so also try one of nine overlapping quarters, in turn
