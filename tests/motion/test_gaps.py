@@ -108,3 +108,9 @@ def test_a_stream_that_drops_is_unknown(cli, tmp_path, examples, wave, stretches
     (result,) = ended.json["results"]
     assert (ended.status, result["verdict"], result["steps"][1]["cause"]) == (3, "unknown", "not seen")
     assert ks.check_routine(wave, f"{result['folder']}/poses.csv").verdict == "unknown"
+
+
+def test_a_missing_repetition_is_not_excused_by_a_gap_after_another_step(figure):
+    routine = learn(figure.film("right", "right", "squat", "left"))
+    result = check(routine, figure.student("right", "squat", figure.hidden(figure.move("left"))))
+    assert [step.cause for step in result.steps] == [None, "skipped", None, "not seen"]

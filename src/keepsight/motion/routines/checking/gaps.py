@@ -1,7 +1,6 @@
 """A gap in a recording is never evidence: a fault that one could explain makes its step unknown."""
 
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 
@@ -34,15 +33,19 @@ def excuse_gaps(body: Body, steps: list[Step], results: list[StepResult]) -> lis
 
 def _evidence(steps: list[Step], results: list[StepResult], k: int) -> tuple[float, float]:
     """The seconds that must have been in sight for step k's fault to stand."""
-    result, near = results[k], steps[max(k - NEIGHBOURS, 0) : k + NEIGHBOURS + 1]
-    if result.start is None or result.cause == "out of order":
-        if any(one.looks_like(other) for one, other in combinations(near, 2)):
-            return -np.inf, np.inf
-        if result.cause == "out of order":  # it was seen at the wrong time, whatever else was missed
-            return np.inf, -np.inf
-    since = next((other.end for other in reversed(results[:k]) if other.end is not None), -np.inf)
-    until = next((other.start for other in results[k + 1 :] if other.start is not None), np.inf)
-    if result.start is None or result.end is None:
-        return since, until
-    # A movement that returns is over when it has. A one-way movement may go on until the next begins.
-    return result.start - BLIND_SECONDS, result.end + BLIND_SECONDS if steps[k].returns else until
+    result = results[k]
+    if result.start is not None and result.end is not None and result.cause != "out of order":
+        following = next((other.start for other in results[k + 1 :] if other.start is not None), np.inf)
+        # A movement that returns is over when it has. A one-way movement may go on until the next begins.
+        return result.start - BLIND_SECONDS, result.end + BLIND_SECONDS if steps[k].returns else following
+    if result.cause == "out of order" and not any(
+        _has_twin(steps, j) for j in range(len(steps))[max(k - 1, 0) : k + 2]
+    ):
+        return np.inf, -np.inf  # it was seen at the wrong time, whatever else was missed
+    ends = (end for j in reversed(range(k)) if (end := results[j].end) is not None and not _has_twin(steps, j))
+    starts = (at for j in range(k + 1, len(steps)) if (at := results[j].start) is not None and not _has_twin(steps, j))
+    return next(ends, -np.inf), next(starts, np.inf)
+
+
+def _has_twin(steps: list[Step], k: int) -> bool:
+    return any(steps[k].looks_like(other) for other in (*steps[:k][-NEIGHBOURS:], *steps[k + 1 : k + 1 + NEIGHBOURS]))
