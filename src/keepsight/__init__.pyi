@@ -28,6 +28,7 @@ from .motion.routines.api import check_routine as check_routine
 from .motion.routines.api import learn_routine as learn_routine
 from .motion.routines.checking.online import Checker as Checker
 from .motion.routines.result import CheckResult as CheckResult
+from .motion.routines.result import Result as Result
 from .motion.routines.routine_file import read_routine as read_routine
 from .naming.gallery.api import Gallery as Gallery
 from .naming.gallery.enrol import enrol as enrol

@@ -83,7 +83,7 @@ def test_a_name_is_refused_or_settles(text):
     assert clean_name(name) == name == name.strip().splitlines()[0]
 
 
-@pytest.mark.parametrize("suffix", ["jpg", "HEIC", "webp", "png"])
+@pytest.mark.parametrize("suffix", ["jpg", "HEIC", "webp", "png", "avif"])
 def test_a_turned_phone_photo_is_read_upright(tmp_path, suffix):
     upright = np.zeros((96, 64, 3), np.uint8)
     upright[:48, :, 0] = 250

@@ -6,10 +6,14 @@ import keepsight as ks
 from keepsight.cli.common import Flags, Json, print_json, print_table, progress_bar
 from keepsight.cli.motion import Labels
 from keepsight.metrics.motion_options import EvaluationOptions
+from keepsight.options import refuse
 
 
 def run(labels: Labels, /, *, options: Flags[EvaluationOptions] = EvaluationOptions(), json: Json = False) -> None:
     """Score the routine checker's verdicts, and DTW's, against labels."""
+    refuse(
+        (options.overwrite and not options.out, "--overwrite has nothing to replace: add --out FILE, or leave it out")
+    )
     with progress_bar() as progress:
         report = ks.evaluate_motion(labels, **vars(replace(options, progress=progress)))
     if json:

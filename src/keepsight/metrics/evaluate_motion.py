@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from keepsight.errors import InputError, already_exists
+from keepsight.errors import InputError, already_exists, log
 from keepsight.files import atomic_path
 from keepsight.metrics.motion_labels import Case, read_cases
 from keepsight.metrics.motion_lock import compare, lock_path, read_lock
@@ -79,6 +79,7 @@ class _Evaluator:
         try:
             poses = self._poses(self.folder / case.candidate)
         except InputError as error:
+            log.warning("counted as unknown: %s", error)
             return Result("unknown", [str(error)], []), Result("unknown", [str(error)], [])
         mirror = bool(self.mirror) if isinstance(routine, str) else routine.mirror
         with self.stage("preprocess"):
@@ -97,6 +98,7 @@ class _Evaluator:
             with self.stage("learn"):
                 return prepare(learn(poses), None, self.mirror), poses
         except InputError as error:
+            log.warning("counted as unknown: %s", error)
             return str(error), poses
 
     def _poses(self, path: Path) -> Poses:
@@ -104,7 +106,8 @@ class _Evaluator:
             with self.stage("decode"):
                 return read_poses(path)
         with self.stage("pose"):
-            return collect_poses(estimate_poses(self._decoded(one_source(path).reader().frames())), str(path))
+            reader = one_source(path).reader()
+            return collect_poses(estimate_poses(self._decoded(reader.frames())), reader)
 
     def _decoded(self, frames: Iterator[Any]) -> Iterator[Any]:
         while True:

@@ -13,7 +13,7 @@ from pathlib import Path
 from keepsight.errors import InputError, SetupError, log
 from keepsight.files import atomic_path, sha256
 from keepsight.models.runtime import Network, cached_network, ov, read_model
-from keepsight.models.weights import cache_folder, user_file
+from keepsight.models.weights import cache_folder, user_file, writable
 from keepsight.motion.estimation.blazepose import FINDER_SIZE, JOINTS_SIZE, BlazePose
 
 WHEEL = "mediapipe==0.10.21"
@@ -47,7 +47,7 @@ def pose_files(model: Path | None = None) -> list[Path]:
         return _in_folder(own.parent)
     paths = [cache_folder() / "blazepose" / name for name in FILES]
     if not all(path.is_file() and sha256(path) == FILES[path.name] for path in paths):
-        _download(paths)
+        _download(paths := [writable(cache_folder() / "blazepose") / name for name in FILES])
     return paths
 
 
@@ -63,7 +63,9 @@ def _unpack_bundle(bundle: Path) -> list[Path]:
         contents = _members(bundle, _IN_BUNDLE)
     except (OSError, KeyError, zipfile.BadZipFile) as error:
         raise InputError(f"{bundle} is not a pose model: name Google's pose_landmarker_*.task file") from error
-    paths = [cache_folder() / "blazepose" / f"{hashlib.sha256(content).hexdigest()}.tflite" for content in contents]
+    paths = [
+        writable(cache_folder() / "blazepose") / f"{hashlib.sha256(content).hexdigest()}.tflite" for content in contents
+    ]
     _store(paths, contents)
     return paths
 

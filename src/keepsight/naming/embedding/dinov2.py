@@ -1,6 +1,5 @@
 """The default embedder: DINOv2-small's class token, on OpenVINO."""
 
-import hashlib
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -63,9 +62,8 @@ class Dinov2:
         from keepsight.models import graph, runtime
         from keepsight.naming.embedding import dinov2_graph
 
-        recipe = hashlib.sha256(WEIGHTS.sha256.encode() + Path(dinov2_graph.__file__).read_bytes())
         return runtime.cached_network(
-            f"dinov2-{recipe.hexdigest()[:12]}",
+            f"dinov2-{WEIGHTS.sha256[:12]}",
             lambda: dinov2_graph.build(graph.Checkpoint(WEIGHTS.path())),
             exact=self.exact,
         )
