@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+import PIL.Image
 import pytest
 from hypothesis import settings
 
@@ -50,6 +51,7 @@ def ultralytics(tmp_path_factory):
     """The package, kept from going online."""
     os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
     os.environ["YOLO_CONFIG_DIR"] = str(tmp_path_factory.mktemp("ultralytics"))
-    module = pytest.importorskip("ultralytics")
+    plain_open, module = PIL.Image.open, pytest.importorskip("ultralytics")
+    PIL.Image.open = plain_open  # its own would try to install a package for any file that is no image
     module.settings.update(sync=False)
     return module

@@ -8,7 +8,7 @@ import numpy as np
 
 from keepsight import limits
 from keepsight.errors import InputError
-from keepsight.vectors import unit
+from keepsight.types import unit
 
 _LAYOUT = "N x 5 or N x 6 (x1 y1 x2 y2 score [class])"
 _FLOAT = np.dtype(np.float64)
