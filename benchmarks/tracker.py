@@ -19,9 +19,9 @@ import numpy as np
 
 from keepsight.detection.stored import StoredDetections
 from keepsight.errors import InputError
-from keepsight.metrics.evaluate_mot import Truth, truth_of
 from keepsight.metrics.mot import MotScores, combine
 from keepsight.metrics.overlaps import Trajectories
+from keepsight.metrics.protocols import Truth, truth_of
 from keepsight.tables.box_table import read_box_table
 from keepsight.tracking.hindsight.revise import revise
 from keepsight.tracking.online.tracker import Tracker

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from keepsight import jit
+from keepsight import errors, jit
 
 KERNEL = "from keepsight.jit import kernel\n{}\n@kernel\ndef {}():\n    return {}\n"
 
@@ -15,7 +15,8 @@ KERNEL = "from keepsight.jit import kernel\n{}\n@kernel\ndef {}():\n    return {
 @pytest.fixture
 def package(tmp_path):
     (folder := tmp_path / "keepsight").mkdir()
-    shutil.copy(jit.__file__, folder)
+    for module in (jit, errors):
+        shutil.copy(module.__file__, folder)
     (folder / "__init__.py").touch()
     (folder / "callee.py").write_text(KERNEL.format("", "inner", 20))
     (folder / "caller.py").write_text(KERNEL.format("from keepsight.callee import inner", "outer", "inner() + 1"))

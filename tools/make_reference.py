@@ -336,13 +336,13 @@ class Reference:
 
     def text(self) -> str:
         parts = {"Commands": [*self.command_sections()], "Other functions": [*self.function_sections()]}
-        parts |= {"Classes": [], "Results and their parts": [], "Errors": []}
+        parts |= {"Classes": [], "Results and their parts": [], "Exceptions": []}
         sections: dict[type, list[str]] = {}
         while waiting := [cls for cls in self.titles if cls not in sections]:
             sections |= {cls: [*self.class_section(cls)] for cls in waiting}
         for cls in sorted(sections, key=self.titles.__getitem__):
             part = "Results and their parts" if issubclass(cls, dict) or cls not in self.public else "Classes"
-            parts["Errors" if issubclass(cls, BaseException) else part] += sections[cls]
+            parts["Exceptions" if issubclass(cls, BaseException) else part] += sections[cls]
         contents = []
         for part, blocks in parts.items():
             headings = [block.removeprefix("### ") for block in blocks if block.startswith("### ")]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 _BLOCK = 1024**2
 _BLOCKS = 64
 
@@ -29,12 +30,12 @@ def sha256(path: Path) -> str:
 
 
 def fingerprint(path: Path) -> str:
-    """A digest that tells inputs apart. Of a file over 64 MiB it reads the size and 64 evenly spaced MiB."""
+    """A digest that tells inputs apart. Of a video or model over 64 MiB it reads the size and 64 evenly spaced MiB."""
     if path.is_dir():
         parts = (f"{file.name}:{fingerprint(file)}" for file in visible(path) if file.is_file())
         return hashlib.sha256("\n".join(parts).encode(errors="surrogateescape")).hexdigest()
     size = path.stat().st_size
-    if size <= _BLOCK * _BLOCKS:
+    if size <= _BLOCK * _BLOCKS or path.suffix.lower() in TABLE_SUFFIXES:  # an edit may change one digit
         return sha256(path)
     digest = hashlib.sha256(str(size).encode())
     with path.open("rb") as file:

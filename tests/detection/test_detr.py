@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from keepsight.boxes import cxcywh_to_xyxy, iou_matrix
+from keepsight.boxes import cxcywh_to_xyxy
 from keepsight.detection.classes import COCO, class_ids
 from keepsight.detection.detr import Detr, _box_layer, input_size
 from keepsight.detection.load import load_detector
@@ -13,6 +13,7 @@ from keepsight.detection.sizing import AutoSize
 from keepsight.detection.tiles import Tiled
 from keepsight.errors import InputError
 from keepsight.models import runtime
+from keepsight.overlap import iou_matrix
 from keepsight.video.frame import Frame
 from keepsight.video.reader import VideoReader
 

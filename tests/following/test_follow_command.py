@@ -1,6 +1,7 @@
 """`keepsight follow`, on the scene of this folder's conftest."""
 
 import http.client
+import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -110,3 +111,10 @@ def test_mistakes_get_one_line_and_leave_nothing(cli, video, tmp_path, arguments
     ended = cli("follow", video, "--out", tmp_path, *arguments)
     assert ended.status == 2 and message in ended.err and len(ended.err.splitlines()) == 1
     assert not list(tmp_path.iterdir())
+
+
+def test_a_sequence_whose_truth_may_begin_late_is_refused(cli, awkward, tmp_path):
+    shutil.copytree(awkward / "frames_unpadded", tmp_path / "late" / "img")
+    (tmp_path / "late" / "groundtruth_rect.txt").write_text("20,20,30,30\n" * 5)
+    ended = cli("follow", tmp_path / "late", "--out", tmp_path / "runs")
+    assert ended.status == 2 and "12 images and 5 true boxes" in ended.err

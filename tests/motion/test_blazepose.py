@@ -68,4 +68,4 @@ def test_a_missing_or_altered_download_is_refused(tmp_path, monkeypatch):
             wheel.writestr(f"mediapipe/{name}", "altered")
     with pytest.raises(SetupError, match="is not Google's"):
         pose_files()
-    assert not (tmp_path / "cache").exists()
+    assert not any(path.is_file() for path in (tmp_path / "cache").rglob("*"))

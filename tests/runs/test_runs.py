@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from keepsight import files
 from keepsight.errors import InputError
 from keepsight.records import Record
 from keepsight.runs import making
@@ -100,8 +101,8 @@ def test_the_users_own_files_survive_overwrite(make, tmp_path):
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != "run.json")
-    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+    found = (path for path in folder.rglob("*") if path.is_file() and path.name != "run.json")
+    return {path.relative_to(folder).as_posix(): path.read_text() for path in found}
 
 
 def without_digests(folder):
@@ -250,3 +251,12 @@ def test_a_result_of_the_wrong_type_is_named(awkward, tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(stored))
     with pytest.raises(InputError, match=r"damaged \(frames: input should be a valid integer"):
         read_run(tmp_path)
+
+
+def test_one_changed_digit_in_a_large_table_is_seen(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_BLOCK", 4)
+    digests = set()
+    for digit in "12":
+        (tmp_path / "det.txt").write_text("0" * 10 + digit + "0" * 10_000)
+        digests.add(files.fingerprint(tmp_path / "det.txt"))
+    assert len(digests) == 2

@@ -131,7 +131,7 @@ def test_frames_from_0_with_nothing_on_the_first(cli, table, video, tmp_path):
     ("options", "message"),
     [
         ({"detect_every": 0.5}, "detect_every is for a detector"),
-        ({"device": "cuda"}, "device is for a model"),
+        ({"device": "cuda"}, "device is for a Hugging Face model"),
         ({"columns": "frame,x1,y1,x2,y2,score"}, "has 5 columns"),
         ({"columns": "frame,x1,y1,x2,botom"}, "nearest are bottom"),
         ({"image_size": (640, 480)}, "none to give the size"),

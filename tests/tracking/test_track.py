@@ -206,3 +206,32 @@ def test_a_lookalike_does_not_take_an_individuals_place(awkward):
 
     run = ks.track(awkward / "plain.mp4", detector=cat_and_dog, classes="cat", individuals=1)
     assert (run.classes, run.rows["id"].tolist()) == (["cat"], [1] * 30)
+
+
+def test_a_change_of_size_is_said(awkward):
+    (warning,) = ks.track(awkward / "size_change.ts", detector="motion").info.warnings
+    assert "changes to 320 x 240 at 1.50 s" in warning
+
+
+def test_an_export_of_a_temporary_run_outlives_the_run(awkward):
+    file = ks.export(ks.track(awkward / "plain.mp4", detector="motion"), "coco")
+    assert '"annotations"' in file.read_text()
+    shutil.rmtree(file.parents[1])
+
+
+def test_overwrite_drops_a_runs_old_summaries_and_exports(awkward, tmp_path):
+    run = ks.track(awkward / "plain.mp4", tmp_path, detector="motion", video=False)
+    made = [ks.export(run, "cvat"), ks.summarize(run.folder / "tracks.csv", write=True).csv]
+    assert ks.track(awkward / "plain.mp4", tmp_path, detector="motion", video=False).skipped and all(
+        map(Path.exists, made)
+    )
+    again = ks.track(awkward / "plain.mp4", tmp_path, detector="motion", video=False, overwrite=True)
+    assert sorted(path.name for path in run.folder.iterdir()) == again.info.files
+
+
+def test_skipped_files_are_listed_in_json(cli, awkward, tmp_path):
+    shutil.copy(awkward / "plain.mp4", tmp_path / "clip.dav")
+    (tmp_path / "notes.doc").write_text("mine")
+    result = cli("track", tmp_path, "--detector", "motion", "--no-video", "--out", tmp_path / "runs", "--json").json
+    assert len(result["runs"]) == 1
+    assert result["skipped"] == [{"path": str(tmp_path / "notes.doc"), "reason": "not a readable video"}]

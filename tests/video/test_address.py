@@ -1,3 +1,4 @@
+import inspect
 import pickle
 import string
 import traceback
@@ -7,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import keepsight as ks
 from keepsight.address import Address, is_address, refuse_addresses, without_secrets
 from keepsight.errors import InputError
 from keepsight.tracking.options import TrackOptions
@@ -105,6 +107,18 @@ def test_commands_refuse_an_address_without_its_secret(cli, tmp_path, monkeypatc
 
 @pytest.mark.parametrize("value", [MISTYPED, Path(MISTYPED), ["a.jpg", MISTYPED], TrackOptions(out=MISTYPED)])
 def test_an_address_is_refused_where_only_a_path_will_do(value):
-    refuse_addresses({"source": MISTYPED, "photos": ["a.jpg"]}, live=["source"])
+    refuse_addresses({"source": MISTYPED, "photos": ["a.jpg"]}, takes_streams=True)
     with pytest.raises(InputError, match=r"^rtps://camera\.test/a is an address"):
-        refuse_addresses({"photos": value}, live=["source"])
+        refuse_addresses({"photos": value}, takes_streams=True)
+
+
+@pytest.mark.parametrize("name", [name for name in ks.__all__ if name.islower() and name != "revise"] + ["Gallery"])
+def test_no_public_function_shows_a_password(name, caplog, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    function = getattr(ks, name)
+    parameters = inspect.signature(function).parameters.values()
+    needed = [each for each in parameters if each.default is each.empty and each.kind < each.KEYWORD_ONLY]
+    with pytest.raises(InputError) as raised:
+        result = function(*[MISTYPED] * len(needed))
+        list(result.list() if name == "Gallery" else result)
+    assert "hunter2" not in "".join(traceback.format_exception(raised.value)) + caplog.text

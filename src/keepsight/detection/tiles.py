@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from keepsight.boxes import iou_matrix
 from keepsight.detection.detector import ImageDetector, suppress
+from keepsight.overlap import iou_matrix
 from keepsight.types import Array, Image
 
 _TILE = 512

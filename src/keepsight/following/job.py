@@ -19,7 +19,9 @@ from keepsight.runs.job import Draft, Job, Page
 from keepsight.runs.outputs import Outputs
 from keepsight.runs.run import Run
 from keepsight.runs.runner import run_one
+from keepsight.tables.follow_boxes import read_boxes
 from keepsight.video.draw import Annotator
+from keepsight.video.images import images_in
 from keepsight.video.sources import Given, Source, Sources
 
 
@@ -47,6 +49,13 @@ class FollowJob(Job[FollowOptions, FollowResult]):
                 f"nothing says what to follow in {source.label}: add --box x,y,w,h, or --target CLASS, "
                 "or --show to draw the box"
             )
+        if self.listed and source.pixels and source.pixels.is_dir():
+            images, boxes = len(images_in(source.pixels)), len(read_boxes(self.listed))
+            if 1 < boxes < images:
+                raise InputError(
+                    f"{source.label} has {images} images and {boxes} true boxes, so nothing says where those begin: "
+                    "keep only their images, or give --box x,y,w,h with --start"
+                )
 
     def inputs(self) -> Mapping[str, Path | str | None]:
         return {**super().inputs(), "first box": self.listed}

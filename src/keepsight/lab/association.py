@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from keepsight.boxes import iou_matrix
 from keepsight.lab.scene import Detections, make_scene
 from keepsight.lab.settings import LOOKS, LabSettings
 from keepsight.lab.trials import Case, Findings, Row, cases, over_seeds, run_trial
 from keepsight.metrics.mot import score_tracks
+from keepsight.overlap import iou_matrix
 from keepsight.tracking.sort import ASSIGNMENTS, MOTIONS
 from keepsight.types import Array
 

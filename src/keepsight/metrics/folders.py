@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from keepsight.errors import InputError
-from keepsight.files import visible
+from keepsight.files import TABLE_SUFFIXES, visible
 
 _TARGET = re.compile(r"groundtruth(?:_rect)?(?:\.(\d+))?\.(?:txt|csv)", re.IGNORECASE)
-_SUFFIXES = (".txt", ".csv", ".tsv")
 _DEPTH = 3
 
 _Named = list[tuple[str, Path]]
@@ -67,7 +66,7 @@ class Benchmark(NamedTuple):
         """A run that followed several targets answers for NAME-1, NAME-2 and so on too."""
         if path.is_file():
             name = path.absolute().parent.resolve().name if path.name in self.run_files else path.stem
-            return [(name, path)] if path.suffix.lower() in _SUFFIXES else []
+            return [(name, path)] if path.suffix.lower() in TABLE_SUFFIXES else []
         name, numbered = path.resolve().name, path.glob(self.run_files[0].replace(".", ".[0-9]*."))
         others = [(f"{name}-{file.stem.partition('.')[2]}", file) for file in numbered]
         return [(name, path), *([(f"{name}-1", path), *others] if others else [])] if self._is_run(path) else []
@@ -111,7 +110,7 @@ def _annotations(folder: Path) -> _Named:
     for inner in (folder / "anno", folder / "UAV123", folder / "UAV123_10fps"):
         if inner.is_dir():
             return _annotations(inner)
-    files = [file for file in visible(folder) if file.suffix.lower() in _SUFFIXES]
+    files = [file for file in visible(folder) if file.suffix.lower() in TABLE_SUFFIXES]
     return [(file.stem, file) for file in files if file.stem.lower() not in ("readme", "list", "attributes")]
 
 

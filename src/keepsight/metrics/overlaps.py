@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.assignment import UNPAIRED, assign_sparse
-from keepsight.boxes import box_at, iou
 from keepsight.jit import kernel
+from keepsight.overlap import box_at, iou
 from keepsight.types import Array
 
 _KEEP_BONUS = 1000.0

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from keepsight.boxes import box_at, iou
 from keepsight.jit import kernel
 from keepsight.metrics.overlaps import Trajectories
 from keepsight.metrics.results import Switch
+from keepsight.overlap import box_at, iou
 from keepsight.types import Array
 
 CAUSES = {

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from keepsight.errors import InputError, log
+from keepsight.files import TABLE_SUFFIXES
 from keepsight.motion.poses import INDEX, JOINTS, Poses
 from keepsight.options import refuse
 from keepsight.tables.layout import squashed
 from keepsight.tables.table import Table, read_table, write_table
 
-SUFFIXES = (".csv", ".tsv", ".txt")
 HEADER = ("time", *(f"{joint}_{part}" for joint in JOINTS for part in ("x", "y", "confidence")))
 
 _CONFIDENCE_WORDS = (
@@ -26,7 +26,7 @@ _FEWEST_TO_JUDGE = 10  # rows, to tell a unit or a direction from chance
 
 def is_pose_file(source: object) -> bool:
     """Whether a source is named like a pose file, rather than a video, a folder or a stream."""
-    return isinstance(source, str | Path) and "://" not in str(source) and Path(source).suffix.lower() in SUFFIXES
+    return isinstance(source, str | Path) and "://" not in str(source) and Path(source).suffix.lower() in TABLE_SUFFIXES
 
 
 def read_poses(path: str | Path, frame_size: tuple[int, int] | None = None, y_axis: str | None = None) -> Poses:

@@ -15,6 +15,7 @@ from keepsight.detection.in_memory import InMemory
 from keepsight.detection.load import DEFAULT, MOTION, video_detector
 from keepsight.detection.stored import StoredDetections
 from keepsight.errors import InputError
+from keepsight.files import TABLE_SUFFIXES
 from keepsight.flow import scene_motion
 from keepsight.options import refuse
 from keepsight.runs.feed import Feed
@@ -29,12 +30,10 @@ from keepsight.video.sources import Source
 if TYPE_CHECKING:
     from keepsight.naming.tracks.naming import Naming
 
-_TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
-
 
 def configured(source: Source, options: StreamOptions) -> Source:
     """The source with the detections and frame rate that the options give it."""
-    if source.path and source.path.suffix.lower() in _TABLE_SUFFIXES and not source.path.is_dir():
+    if source.path and source.path.suffix.lower() in TABLE_SUFFIXES and not source.path.is_dir():
         is_other = isinstance(given := options.detections, InMemory) or (given and Path(given) != source.path)
         refuse((is_other, f"{source.label} is a file of detections too: give a video as the source of --detections"))
         source = replace(source, pixels=None, detections=source.path)

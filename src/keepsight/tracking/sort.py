@@ -4,10 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from keepsight.assignment import UNPAIRED, assign
-from keepsight.boxes import cxcywh_to_xyxy, iou_matrix, xyxy_to_cxcywh
+from keepsight.boxes import cxcywh_to_xyxy, xyxy_to_cxcywh
 from keepsight.detection.inputs import as_detections, as_embeddings, as_number, as_time, time_and_image
 from keepsight.errors import InputError, unknown_choice
 from keepsight.jit import kernel
+from keepsight.overlap import iou_matrix
 from keepsight.tracking.core import kalman
 from keepsight.types import Array, make_rows, unit
 

@@ -63,7 +63,7 @@ class Thumbnails:
         """Give the crops of these final rows' frames to the subjects whose boxes they show."""
         frames = np.ascontiguousarray(rows["frame"])
         while self._waiting and self._waiting[0][0] <= frames[-1]:
-            from keepsight.boxes import iou_matrix
+            from keepsight.overlap import iou_matrix
 
             number, stored = self._waiting.popleft()
             start, end = np.searchsorted(frames, [number, number + 1])

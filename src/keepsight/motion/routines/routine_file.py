@@ -10,6 +10,7 @@ from keepsight.files import atomic_path
 from keepsight.motion.pose_file import read_own_poses
 from keepsight.motion.poses import Poses
 from keepsight.motion.routines.routine import MAX_STEPS, Routine, Step
+from keepsight.options import python_errors
 from keepsight.tables.toml_file import read_toml
 
 FORMAT_VERSION = 1
@@ -133,6 +134,7 @@ def _lower(table: Any) -> dict[str, Any]:
     return {key.lower(): str(value).strip().lower() if key.lower() in words else value for key, value in table.items()}
 
 
+@python_errors
 def read_routine(path: str | Path) -> Routine:
     """Read a routine, or say which setting of which step is wrong."""
     path = Path(path)

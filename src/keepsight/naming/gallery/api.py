@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 class Gallery:
     """A gallery file, which the first `add` makes. It can be given wherever its path can."""
 
+    @python_errors
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = gallery_path(path)
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keepsight.boxes import iou_matrix
 from keepsight.naming.tracks.online import Sample
 from keepsight.naming.tracks.stretches import MATCH, TOP, Stretch, find_stretches
+from keepsight.overlap import iou_matrix
 from keepsight.types import Array
 
 _SAME_BOX = 0.4

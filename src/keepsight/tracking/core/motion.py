@@ -6,7 +6,8 @@ stay right when an object comes closer or the jitter is measured anew.
 
 import math
 
-from keepsight.boxes import Box, corners
+from keepsight.boxes import Box
+from keepsight.overlap import corners
 from keepsight.tracking.core import kalman
 from keepsight.tracking.core.compiled import HEIGHT, WIDTH, Record, X, Y, helper, struct
 from keepsight.tracking.core.scores import weakness

@@ -1,6 +1,7 @@
 """How alike an expected box and a found one are. The online tracker and hindsight judge by the same measures."""
 
-from keepsight.boxes import Box, iou
+from keepsight.boxes import Box
+from keepsight.overlap import iou
 from keepsight.tracking.core.compiled import HEIGHT, WIDTH, Record, X, Y, helper
 from keepsight.tracking.core.motion import size_along
 from keepsight.tracking.parameters import P

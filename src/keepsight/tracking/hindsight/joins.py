@@ -2,7 +2,8 @@
 
 import math
 
-from keepsight.boxes import Box, corners
+from keepsight.boxes import Box
+from keepsight.overlap import corners
 from keepsight.tracking.core import kalman, votes
 from keepsight.tracking.core.compiled import HEIGHT, WIDTH, Record, X, Y, helper, struct
 from keepsight.tracking.core.motion import MOTION, absorb, advance, begin, momentum_seconds, size_along, variance_of

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from keepsight.boxes import corners
+from keepsight.overlap import corners
 from keepsight.tracking.core import kalman
 from keepsight.tracking.core.compiled import NONE, WIDTH, Record, X, Y, helper, kernel
 from keepsight.tracking.core.motion import first_velocity_variance

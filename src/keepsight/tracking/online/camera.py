@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from keepsight.boxes import Box, corners, iou
+from keepsight.boxes import Box
+from keepsight.overlap import corners, iou
 from keepsight.tracking.core.compiled import HEIGHT, NONE, WIDTH, Record, X, Y, helper, stage
 from keepsight.tracking.core.grid import Grid, find_near
 from keepsight.tracking.core.motion import box_of, centre_and_size, estimate, size_along, variance_of

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from keepsight.boxes import iou
+from keepsight.overlap import iou
 from keepsight.tracking.core import votes
 from keepsight.tracking.core.compiled import HEIGHT, NONE, WIDTH, Record, X, Y, helper
 from keepsight.tracking.core.grid import Grid, find_near

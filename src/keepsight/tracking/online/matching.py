@@ -20,7 +20,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keepsight.assignment import PAIRS_PER_ROW, assign_sparse, offer
-from keepsight.boxes import Box, area, intersection, iou
+from keepsight.boxes import Box
+from keepsight.overlap import area, intersection, iou
 from keepsight.tracking.core.compiled import HEIGHT, NONE, WIDTH, Record, X, Y, helper, stage
 from keepsight.tracking.core.grid import Grid, find_near
 from keepsight.tracking.core.motion import box_of, centre_and_size, estimate, variance_of
