@@ -137,6 +137,58 @@ def test_the_flow_between_detections_is_kept():
     assert revised(np.concatenate(rows), 61)["box"][:, 0] == pytest.approx(path, abs=8)
 
 
+def hand_held(length, zoom=0.0):
+    """For each frame, the 3 x 3 transform into the picture of a camera that shakes, rolls, pans and zooms."""
+    rng, frames = np.random.default_rng(0), np.arange(length)
+    factors = np.exp(zoom * frames + 1j * rng.normal(0, 0.01, length))
+    shifts = rng.normal(0, 15, (length, 2)) + frames[:, None] * [6, 0]
+    return np.array(
+        [[[a.real, -a.imag, x], [a.imag, a.real, y], [0, 0, 1]] for a, (x, y) in zip(factors, shifts, strict=True)]
+    )
+
+
+def pictured(view, x):
+    centre, half = (view @ [x + 20, 150, 1])[:2], np.hypot(*view[0, :2]) * np.array([20, 50])
+    return [*(centre - half), *(centre + half), 0.9, 0]
+
+
+@pytest.mark.parametrize("stretch", [50_000, 40])
+@pytest.mark.parametrize("every", [1, 5])
+def test_a_measured_camera_motion_is_kept_on_every_frame(monkeypatch, stretch, every):
+    monkeypatch.setattr(stretches, "STRETCH_ROWS", stretch)
+    views, tracker, rows = hand_held(401, zoom=0.002), Tracker(FPS), []
+    truth = np.array([pictured(view, 2 * n) for n, view in enumerate(views)])
+    for n, view in enumerate(views):
+        camera = (view @ np.linalg.inv(views[max(n - 1, 0)]))[:2]
+        boxes = [] if 200 <= n < 230 else truth[n : n + 1]
+        tracker.coast(camera=camera) if n % every else tracker.update(boxes, camera=camera)
+        rows.append(tracker.spool(n + 1))
+    final = revised(np.concatenate(rows), 401)
+    assert spans(final) == {1: (1, 401)}
+    assert final["box"] == pytest.approx(truth[:, :4], abs=5)
+
+
+@pytest.mark.parametrize("stretch", [50_000, 40])
+def test_jumps_that_only_the_boxes_show_are_kept_in_gaps_and_bridges(monkeypatch, stretch):
+    monkeypatch.setattr(stretches, "STRETCH_ROWS", stretch)
+    xs = np.array([[n + 300 * k + 90 * (n // 50 % 3) for k in range(4)] for n in range(500)])
+    hidden = {(n, 0) for n in range(40, 60)} | {(n, 1) for n in range(120, 380)}
+    rows = spool([[box(x) for k, x in enumerate(row) if (n, k) not in hidden] for n, row in enumerate(xs)])
+    for given_rows in (rows, rows[list(ROW.names)].astype(ROW)):
+        assert revised(given_rows, 500, individuals=4)["box"][:, 0] == pytest.approx(xs.ravel(), abs=1)
+
+
+@pytest.mark.parametrize(
+    "camera", [[[1.05, 0, 0], [0, 1.05, 0]], [[0.95, 0, 0], [0, 0.95, 0]], [[0, 0, 0]] * 2, [[1, 0, 1e300], [0, 1, 0]]]
+)
+def test_an_endless_zoom_or_an_absurd_motion_leaves_later_boxes_exact(camera):
+    tracker, rows = Tracker(FPS), []
+    for n in range(3000):
+        tracker.update([box(n - 2900)] * (n >= 2900), camera=camera if n < 2900 else None)
+        rows.append(tracker.spool(n + 1))
+    assert revised(np.concatenate(rows), 3000)["box"][:, 0] == pytest.approx(np.arange(100), abs=0.1)
+
+
 def test_nothing_crosses_a_cut():
     assert spans(track([[box(0)]] * 60, cuts=[31])) == {1: (1, 30), 2: (31, 60)}
 

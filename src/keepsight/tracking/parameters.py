@@ -172,6 +172,13 @@ class Parameters:
     presumed_returns: Share = 0.75  # tracks in plain view are presumed too, if at least so many of them come back
     loss_memory: Share = 0.98  # of that count, for each loss
 
+    # Hindsight: the camera
+    steady_seconds: Fixed[Seconds] = 5.0  # the steady view catches up with a measured motion in about this time
+    least_step: Sizes = 0.1  # a sudden step that the tracks share is a jump if it is longer than this
+    step_doubt: Factor = 6.0  # plus so many times their disagreement, over the root of their number
+    step_share: Share = 0.4  # of the objects in view that must share it
+    crowd_runs: int = 4  # those are the most detections within so many runs of the detector
+
     # Hindsight: which links are considered, and what speaks for the online tracker's
     warm_up_detections: int = 5000  # measured twice, so that the starting guess at the noise wears off
     trusted_matches: Factor = 300.0  # after so many, an estimate of the noise counts in full towards its mean

@@ -37,6 +37,9 @@ TRACK = struct(
     blinking="?",  # it went undetected in plain view a moment ago
 )
 
+VIEW = {"turn": "c8", "shift": "c8"}
+"""The camera's measured motion so far: the picture's point z = x + iy is at exp(turn) z + shift in a steady view."""
+
 SCENE = struct(
     noise=NOISE,
     scale=SCALE,
@@ -46,6 +49,7 @@ SCENE = struct(
     fit="f8",  # the usual squared IoU of a track with its next detection
     losses="f8",  # recent times that a track in plain view went undetected
     returns="f8",  # and how many of those were soon over
+    **VIEW,
     time="f8",
     detected="f8",  # when the detector last found anything
     interval="f8",  # from then to the latest detector run
@@ -58,7 +62,7 @@ SCENE = struct(
     coasting="?",  # the latest frame had no detector run
 )
 
-SPOOLED = struct(**{name: ROW[name] for name in ROW.names or ()}, appearance_margin="f4")
+SPOOLED = struct(**{name: ROW[name] for name in ROW.names or ()}, appearance_margin="f4", **VIEW)
 """A row on its way from the online tracker to hindsight."""
 
 

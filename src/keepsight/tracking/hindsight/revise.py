@@ -10,6 +10,7 @@ from keepsight.errors import InputError
 from keepsight.spool import Spool
 from keepsight.tracking.core.compiled import NONE
 from keepsight.tracking.hindsight.individuals import Bridges, predecessors
+from keepsight.tracking.hindsight.steadying import steadied
 from keepsight.tracking.hindsight.stretches import Stretches
 from keepsight.tracking.hindsight.summaries import are_real
 from keepsight.types import ROW, Array
@@ -33,13 +34,13 @@ def revise(
         return
     times = np.asarray(times, np.float64) if isinstance(times, Sequence) else times
     shots = np.unique(np.array([cut for cut in cuts if 1 < cut <= len(times)], np.int64))
-    stretches, spool = Stretches(rows, times, shots), Spool(folder)
-    chunks = [(spool.append(chunk), begin, end) for chunk, begin, end in stretches]
+    stretches, spool, views = Stretches(rows, times, shots), Spool(folder), Spool(folder)
+    chunks = [(spool.append(chunk), views.append(seen), begin, end) for chunk, seen, begin, end in stretches]
     shot_seconds = np.diff(shots, prepend=1, append=len(times) + 1) * stretches.frame_seconds
     labels = _Labels(stretches.summaries, are_real(stretches.summaries, shot_seconds), individuals)
-    for place, begin, end in chunks:
+    for place, seen, begin, end in chunks:
         if len(chunk := labels.finish(spool[place], times, begin, end)):
-            yield chunk
+            yield steadied(chunk, views[seen], back=True)
 
 
 class _Labels:

@@ -11,6 +11,7 @@ from keepsight.tracking.core.scores import SCALE
 from keepsight.tracking.hindsight import paths
 from keepsight.tracking.hindsight.chains import EARLIER, LATER, NODE, calibrate, make_nodes, spread
 from keepsight.tracking.hindsight.relink import relink
+from keepsight.tracking.hindsight.steadying import jumps, steadied, views_of
 from keepsight.tracking.hindsight.summaries import SUMMARY, summarise
 from keepsight.tracking.hindsight.trimming import trim
 from keepsight.tracking.parameters import P
@@ -22,7 +23,10 @@ _MARGIN_RUNS = 3  # and at least so many runs of the detector
 
 
 class Stretches:
-    """Iterating gives finished rows in frame order, whose ids are places in `summaries`, and their range of frames."""
+    """Iterating gives revised rows in frame order, the views that steadied them, and their range of frames.
+
+    Their ids are places in `summaries`.
+    """
 
     def __init__(self, rows: Any, times: Any, cuts: Array) -> None:
         self._rows, self._times, self._cuts = rows, times, cuts
@@ -31,12 +35,13 @@ class Stretches:
         self.frame_seconds = max(last - first, 0) / max(len(times) - 1, 1) or 1 / 30
         self._scale, self._noise = np.zeros(1, SCALE), first_noise()
         self._summaries, self._count = np.zeros(0, SUMMARY), 0
+        self._jumped = 0j  # by the frame at which the next stretch begins
 
     @property
     def summaries(self) -> Array:
         return self._summaries[: self._count]
 
-    def __iter__(self) -> Iterator[tuple[Array, int, int]]:
+    def __iter__(self) -> Iterator[tuple[Array, Array, int, int]]:
         rows, settled, read, begin = self._rows[:0], np.empty(0, NODE), 0, 1
         while read < len(self._rows):
             more = self._rows[read : read + max(STRETCH_ROWS, len(rows))]
@@ -44,8 +49,8 @@ class Stretches:
             runs = np.unique(rows["frame"][rows["observed"]])
             end = len(self._times) + 1 if read == len(self._rows) else self._margin_before(runs, rows["frame"][-1])
             if end > begin and len(runs):
-                nodes, trails = make_nodes(rows, self._cuts, self.frame_seconds)
-                yield self._revise(rows, nodes, trails, settled, begin, end), begin, end
+                nodes, trails, views = self._steady_nodes(rows, begin, end)
+                yield self._revise(rows, nodes, trails, settled, begin, end), views, begin, end
                 rows, settled = self._carry_over(rows, nodes, runs, end)
                 begin = end
 
@@ -55,6 +60,18 @@ class Stretches:
         now = self._times[np.array([min(frame, len(self._times)) - 1])]
         early = runs[self._times[runs - 1] <= now - _MARGIN_SECONDS]
         return int(early[-1]) if len(early) else 0
+
+    def _steady_nodes(self, rows: Array, begin: int, end: int) -> tuple[Array, Array, Array]:
+        """Nodes and trails without the camera's measured motion or the jumps that then remain, and the views."""
+        views = views_of(rows)
+        views["shift"] -= self._jumped
+        nodes, trails = make_nodes(steadied(rows, views), self._cuts, self.frame_seconds)
+        jumped = jumps(nodes, np.concatenate([[begin, end], views["frame"]]))
+        if jumped.any():
+            views["shift"] -= jumped[2:] - jumped[0]
+            self._jumped += jumped[1] - jumped[0]
+            nodes, trails = make_nodes(steadied(rows, views), self._cuts, self.frame_seconds)
+        return nodes, trails, views
 
     def _revise(self, rows: Array, nodes: Array, trails: Array, settled: Array, begin: int, end: int) -> Array:
         _lock(nodes, settled)

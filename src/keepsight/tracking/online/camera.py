@@ -1,5 +1,6 @@
 """Moves the tracks with the camera: by a motion measured in the pixels, or by the one that the boxes share."""
 
+import cmath
 import math
 
 import numpy as np
@@ -10,6 +11,8 @@ from keepsight.tracking.core.grid import Grid, find_near
 from keepsight.tracking.core.motion import box_of, centre_and_size, estimate, size_along, variance_of
 from keepsight.tracking.core.state import corners_of, is_followed
 from keepsight.tracking.parameters import P
+
+_MOST_ZOOM, _FARTHEST = 3.0, 1e6  # a logarithm, and pixels: within these, steadied boxes fit in 32 bits
 
 
 @helper
@@ -27,6 +30,18 @@ def warp(track: Record, affine: np.ndarray) -> None:
     motion.axes[WIDTH].position *= zoom
     motion.axes[HEIGHT].position *= zoom
     motion.foot, motion.height = down.position + below * zoom, motion.height * zoom
+
+
+@helper
+def steady(scene: Record, affine: np.ndarray, seconds: float) -> None:
+    """Keep the steady view still while the picture moves. It gives way slowly, so that no drift or zoom adds up."""
+    factor = complex(affine[0, 0] + affine[1, 1], affine[1, 0] - affine[0, 1]) / 2
+    kept = math.exp(-max(seconds, 0.0) / P.steady_seconds)
+    turn = scene.turn - cmath.log(factor)
+    turn = complex(min(max(turn.real, -_MOST_ZOOM), _MOST_ZOOM), turn.imag)
+    moved = scene.shift - cmath.exp(turn) * complex(affine[0, 2], affine[1, 2])
+    if abs(moved) < _FARTHEST:
+        scene.turn, scene.shift = kept * turn, kept * moved
 
 
 @helper

@@ -46,13 +46,20 @@ def online_rows(scenes: np.ndarray, tracks: np.ndarray, frame: int) -> np.ndarra
 
 @kernel
 def spooled_rows(scenes: np.ndarray, tracks: np.ndarray, frame: int) -> np.ndarray:
-    """Every track's detection as it came or, on a frame without a detector run, the box that carried it on."""
-    scene, rows, count = scenes[0], np.empty(scenes[0].count, SPOOLED), 0
+    """Every track's detection as it came or, on a frame without a detector run, the box that carried it on.
+
+    While all tracks are lost, a row of id 0 holds the view, so that hindsight can fill the gap under a moving camera.
+    """
+    scene, rows, count = scenes[0], np.zeros(scenes[0].count + 1, SPOOLED), 0
     for track in tracks[: scene.count]:
         if is_followed(track) or not (track.misses or scene.coasting):
             _fill(rows[count], scene, track, frame, track.serial, not scene.coasting)
             rows[count].appearance_margin = 0.0 if scene.coasting else track.detection.appearance_margin
             count += 1
+    if scene.count and not count and (scene.turn or scene.shift):
+        rows[0].frame, rows[0].time, count = frame, scene.time, 1
+    for row in rows[:count]:
+        row.turn, row.shift = scene.turn, scene.shift
     return rows[:count]
 
 

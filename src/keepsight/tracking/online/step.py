@@ -70,6 +70,7 @@ def coast(scenes: np.ndarray, tracks: np.ndarray, flowed: np.ndarray, time: floa
                 moved = (flowed[row, axis] + flowed[row, axis + 2]) / 2 - reported[axis]
                 note_flow(track, axis, moved, track.motion.axes[axis].position - before[axis])
             row += 1
+    camera.steady(scene, affine, seconds)
     scene.time, scene.coasting = time, True
     return table_of(scenes, tracks, False)
 
