@@ -35,13 +35,13 @@ NODE = struct(
 )
 
 
-def make_nodes(rows: Array, cuts: Array, frame_seconds: float) -> tuple[Array, Array]:
+def make_nodes(rows: Array, boxes: Array, cuts: Array, frame_seconds: float) -> tuple[Array, Array]:
     """A node for each observed row, linked as the online tracker linked them, and the boxes that `trail` indexes."""
     observed = np.flatnonzero(rows["observed"])
     nodes = np.zeros(len(observed), NODE)
     for field in {"time", "score", "frame", "class_id", "appearance_margin"}.intersection(rows.dtype.names or ()):
         nodes[field] = rows[field][observed]
-    nodes["measured"] = xyxy_to_cxcywh(rows["box"][observed])
+    nodes["measured"] = xyxy_to_cxcywh(boxes[observed])
     nodes["measured"][:, 2:] = np.maximum(nodes["measured"][:, 2:], 1e-6)
     nodes["row"], nodes["shot"] = observed, np.searchsorted(cuts, nodes["frame"], side="right")
     nodes["links"] = nodes["track"] = NONE
@@ -57,13 +57,13 @@ def make_nodes(rows: Array, cuts: Array, frame_seconds: float) -> tuple[Array, A
     nodes["online"] = nodes["links"][:, LATER]
 
     trailed = np.flatnonzero(joined & (ends - places > 1)[:-1])
-    carried_to, found_at = rows["box"][by_id[ends[trailed] - 1]], rows["box"][by_id[places[trailed + 1]]]
+    carried_to, found_at = boxes[by_id[ends[trailed] - 1]], boxes[by_id[places[trailed + 1]]]
     nodes["carried"][ordered[trailed]] = paired_iou(carried_to, found_at)
 
     usual = np.median(nodes["time"][after] - nodes["time"][before]) if len(before) else 0.0
     carried = rows["time"][by_id[ends - 1]] - nodes["time"][ordered]
     nodes["step"][ordered] = np.where(carried > 0, carried + frame_seconds, max(usual, frame_seconds))
-    return nodes, xyxy_to_cxcywh(rows["box"][by_id])
+    return nodes, xyxy_to_cxcywh(boxes[by_id])
 
 
 def spread(starts: Array, stops: Array) -> tuple[Array, Array]:

@@ -40,7 +40,8 @@ def revise(
     labels = _Labels(stretches.summaries, are_real(stretches.summaries, shot_seconds), individuals)
     for place, seen, begin, end in chunks:
         if len(chunk := labels.finish(spool[place], times, begin, end)):
-            yield steadied(chunk, views[seen], back=True)
+            chunk["box"] = steadied(chunk, views[seen], back=True)
+            yield chunk
 
 
 class _Labels:

@@ -1,18 +1,21 @@
 """Takes the camera's motion out of the boxes before they are revised, and puts it back afterwards."""
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+import math
 
-from keepsight.tracking.core.compiled import NONE
+import numpy as np
+
+from keepsight.boxes import box_at, corners
+from keepsight.tracking.core.compiled import HEIGHT, NONE, WIDTH, Record, X, Y, helper, kernel
+from keepsight.tracking.core.motion import centre_and_size
 from keepsight.tracking.core.state import VIEW
-from keepsight.tracking.hindsight.chains import EARLIER
+from keepsight.tracking.hindsight.chains import EARLIER, LATER
 from keepsight.tracking.parameters import P
 from keepsight.types import Array
 
 
 def views_of(rows: Array) -> Array:
     """The view on each frame that has rows. Plain `ROW`s know of no motion."""
-    first = np.flatnonzero(np.diff(rows["frame"], prepend=0))
+    first = _frame_bounds(rows)[:-1]
     views = np.zeros(len(first), [("frame", "i8"), *VIEW.items()])
     for field in {"frame", *VIEW}.intersection(rows.dtype.names or ()):
         views[field] = rows[field][first]
@@ -20,15 +23,13 @@ def views_of(rows: Array) -> Array:
 
 
 def steadied(rows: Array, views: Array, back: bool = False) -> Array:
-    """The rows with their boxes moved into the steady view, or back into the picture. Boxes stay upright."""
+    """The rows' boxes in the steady view, or back in the picture. Frames without a view are interpolated."""
     if not (views["turn"].any() or views["shift"].any()):
-        return rows
-    turn, shift = (np.interp(rows["frame"], views["frame"], views[field]) for field in VIEW)
-    factor, shift = (np.exp(-turn), -shift * np.exp(-turn)) if back else (np.exp(turn), shift)
-    rows, (first, last) = rows.copy(), rows["box"].astype(float).view(complex).T
-    centre, half = (first + last) / 2 * factor + shift, (last - first) / 2 * np.abs(factor)
-    rows["box"] = np.column_stack([centre - half, centre + half]).view(float)
-    return rows
+        return rows["box"]
+    boxes, bounds = rows["box"].copy(), _frame_bounds(rows)
+    turn, shift = (np.interp(rows["frame"][bounds[:-1]], views["frame"], views[field]) for field in VIEW)
+    _move(boxes, bounds, *((np.exp(-turn), -shift * np.exp(-turn)) if back else (np.exp(turn), shift)))
+    return boxes
 
 
 def jumps(nodes: Array, frames: Array) -> Array:
@@ -37,31 +38,81 @@ def jumps(nodes: Array, frames: Array) -> Array:
     The online tracker finds jumps too, but it misses small ones, and takes the start of a pan for one. It also makes
     some up from a few tracks when many are missed, so a jump needs a good share of the objects in view.
     """
-    runs, run, crowd = np.unique(nodes["frame"], return_inverse=True, return_counts=True)
-    earlier = nodes["links"][:, EARLIER]
-    voters = np.flatnonzero((earlier != NONE) & (run[earlier] == run - 1))
-    steps, run, sizes = _sudden_steps(nodes)[voters], run[voters], nodes["measured"][voters, 2:]
-    counts = np.bincount(run, minlength=len(runs))
-    ordered = np.column_stack([axis[np.lexsort([axis, run])] for axis in steps.T])
-    common = _medians(ordered, np.searchsorted(run, run), counts[run])
-    doubt = P.step_doubt * np.hypot(*((steps - common) / sizes).T) / np.sqrt(np.maximum(counts[run] - 1, 1))
-    agreed = np.bincount(run, np.hypot(*(common / sizes).T) > P.least_step + doubt, len(runs))
-    in_view = sliding_window_view(np.pad(crowd, P.crowd_runs), 2 * P.crowd_runs + 1).max(axis=1)
-    found = np.zeros(len(runs), complex)
-    found[run] = common[:, 0] + 1j * common[:, 1]
-    return np.interp(frames, runs, np.cumsum(found * (agreed > np.maximum(counts / 2, P.step_share * in_view).clip(1))))
+    bounds = _frame_bounds(nodes)
+    crowds = np.lib.stride_tricks.sliding_window_view(np.pad(np.diff(bounds), P.crowd_runs), 2 * P.crowd_runs + 1)
+    found = _shared_steps(nodes, bounds, P.step_share * crowds.max(axis=1))
+    return np.interp(frames, nodes["frame"][bounds[:-1]], found.cumsum())
 
 
-def _sudden_steps(nodes: Array) -> Array:
-    """The step to each node, less what the median velocity of its track's five nearest steps explains."""
-    (earlier, later), centres, each = nodes["links"].T, nodes["measured"][:, :2], np.arange(len(nodes))
-    seconds = np.maximum(nodes["time"] - nodes["time"][earlier], 1e-6)[:, None]
-    velocities = np.where(earlier[:, None] == NONE, np.nan, (centres - centres[earlier]) / seconds)
-    near = np.column_stack([each, earlier, later, *(np.append(side, NONE)[side] for side in (earlier, later))])
-    ordered = np.sort(np.append(velocities, [[np.nan, np.nan]], axis=0)[near], axis=1)  # NONE takes the NaN, put last
-    return (velocities - _medians(ordered.reshape(-1, 2), 5 * each, np.isfinite(ordered[..., 0]).sum(axis=1))) * seconds
+def _frame_bounds(records: Array) -> Array:
+    return np.flatnonzero(np.diff(records["frame"], prepend=NONE, append=NONE))
 
 
-def _medians(ordered: Array, starts: Array, counts: Array) -> Array:
-    """The median of each of several sorted ranges."""
-    return (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2
+@kernel
+def _move(boxes: Array, bounds: Array, factors: Array, shifts: Array) -> None:
+    """Boxes stay upright: their centres are turned, and their sizes only zoomed."""
+    for frame in range(len(factors)):
+        zoom = abs(factors[frame])
+        for row in range(bounds[frame], bounds[frame + 1]):
+            x, y, width, height = centre_and_size(box_at(boxes, row))
+            to = factors[frame] * complex(x, y) + shifts[frame]
+            for edge, value in enumerate(corners(to.real, to.imag, zoom * width, zoom * height)):
+                boxes[row, edge] = value
+
+
+@kernel
+def _shared_steps(nodes: Array, bounds: Array, quorums: Array) -> Array:
+    """For each run of the detector, the median sudden step if most tracks, and more than a quorum, vouch for it."""
+    found, work = np.zeros(len(quorums), np.complex128), np.empty(len(nodes) + 5, np.float64)
+    steps = np.empty((len(nodes), 4), np.float64)  # each with its box's size
+    for run in range(1, len(found)):
+        count = long = agreed = 0
+        for node in nodes[bounds[run] : bounds[run + 1]]:
+            if node.links[EARLIER] >= bounds[run - 1]:
+                for axis in range(4):
+                    steps[count, axis] = _sudden_step(nodes, node, axis, work) if axis < WIDTH else node.measured[axis]
+                count, long = count + 1, long + (_sizes(steps[count], steps[count, X], steps[count, Y]) > P.least_step)
+        needed = max(count / 2, quorums[run], 1.0)
+        if long > needed:
+            x, y = _median(steps[:count, X], work), _median(steps[:count, Y], work)
+            for step in steps[:count]:
+                doubt = P.step_doubt * _sizes(step, step[X] - x, step[Y] - y) / math.sqrt(count - 1)
+                agreed += _sizes(step, x, y) > P.least_step + doubt
+            found[run] = complex(x, y) if agreed > needed else 0j
+    return found
+
+
+@helper
+def _sudden_step(nodes: Array, node: Record, axis: int, work: Array) -> float:
+    """The step to a node, less what the median velocity of its track's five nearest steps explains."""
+    before, count = nodes[node.links[EARLIER]], 1
+    work[0] = own = _velocity(before, node, axis)
+    for side in (EARLIER, LATER):
+        near = node if side == LATER else before
+        for _ in range(2):
+            if near.links[side] != NONE:
+                work[count] = _velocity(near, nodes[near.links[side]], axis)
+                near, count = nodes[near.links[side]], count + 1
+    return (own - _median(work[:count], work)) * (node.time - before.time)
+
+
+@helper
+def _velocity(one: Record, other: Record, axis: int) -> float:
+    return (other.measured[axis] - one.measured[axis]) / (other.time - one.time or 1.0)
+
+
+@helper
+def _sizes(step: Array, x: float, y: float) -> float:
+    """A length, in sizes of a step's box."""
+    return math.sqrt((x / step[WIDTH]) ** 2 + (y / step[HEIGHT]) ** 2)
+
+
+@helper
+def _median(values: Array, ordered: Array) -> float:
+    """By insertion into `ordered`, which may be `values` itself, since a helper can make no array."""
+    for place in range(len(values)):
+        value, slot = values[place], place
+        while slot and ordered[slot - 1] > value:
+            ordered[slot], slot = ordered[slot - 1], slot - 1
+        ordered[slot] = value
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2

@@ -65,12 +65,12 @@ class Stretches:
         """Nodes and trails without the camera's measured motion or the jumps that then remain, and the views."""
         views = views_of(rows)
         views["shift"] -= self._jumped
-        nodes, trails = make_nodes(steadied(rows, views), self._cuts, self.frame_seconds)
+        nodes, trails = make_nodes(rows, steadied(rows, views), self._cuts, self.frame_seconds)
         jumped = jumps(nodes, np.concatenate([[begin, end], views["frame"]]))
         if jumped.any():
             views["shift"] -= jumped[2:] - jumped[0]
             self._jumped += jumped[1] - jumped[0]
-            nodes, trails = make_nodes(steadied(rows, views), self._cuts, self.frame_seconds)
+            nodes, trails = make_nodes(rows, steadied(rows, views), self._cuts, self.frame_seconds)
         return nodes, trails, views
 
     def _revise(self, rows: Array, nodes: Array, trails: Array, settled: Array, begin: int, end: int) -> Array:
