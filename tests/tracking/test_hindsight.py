@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from keepsight.errors import InputError
 from keepsight.spool import Spool
 from keepsight.tracking.hindsight import stretches
+from keepsight.tracking.hindsight.chains import make_nodes
 from keepsight.tracking.hindsight.revise import revise
+from keepsight.tracking.hindsight.steadying import jumps
 from keepsight.tracking.online.tracker import Tracker
 from keepsight.types import ROW
 
@@ -176,6 +178,18 @@ def test_jumps_that_only_the_boxes_show_are_kept_in_gaps_and_bridges(monkeypatch
     rows = spool([[box(x) for k, x in enumerate(row) if (n, k) not in hidden] for n, row in enumerate(xs)])
     for given_rows in (rows, rows[list(ROW.names)].astype(ROW)):
         assert revised(given_rows, 500, individuals=4)["box"][:, 0] == pytest.approx(xs.ravel(), abs=1)
+
+
+def test_tracks_that_slip_onto_their_missed_neighbours_are_no_jump():
+    rows = spool([[box(100 * k) for k in range(4)]] * 60)
+    rows["id"] += 10 * (rows["frame"] > 30)
+    rows["id"][np.isin(rows["id"], [12, 14])] -= 11
+    rows = rows[(rows["frame"] != 30) | (rows["id"] % 2 == 1)]
+    nodes, _ = make_nodes(rows, rows["box"], np.empty(0, int), 1 / FPS)
+    assert not jumps(nodes, np.arange(1, 61)).any()
+    rows = rows[np.isin(rows["id"], [1, 3])]  # without the neighbours, the same steps are one
+    nodes, _ = make_nodes(rows, rows["box"], np.empty(0, int), 1 / FPS)
+    assert jumps(nodes, np.array([30, 31])) == pytest.approx([0, 100])
 
 
 @pytest.mark.parametrize(

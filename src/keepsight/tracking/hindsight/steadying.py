@@ -36,7 +36,8 @@ def jumps(nodes: Array, frames: Array) -> Array:
     """How far the picture has jumped by each of the frames, as x + iy, going by the sudden steps that tracks share.
 
     The online tracker finds jumps too, but it misses small ones, and takes the start of a pan for one. It also makes
-    some up from a few tracks when many are missed, so a jump needs a good share of the objects in view.
+    some up from a few tracks when many are missed, so a jump needs a good share of the objects in view, and must fit
+    the detections better than staying put.
     """
     bounds = _frame_bounds(nodes)
     crowds = np.lib.stride_tricks.sliding_window_view(np.pad(np.diff(bounds), P.crowd_runs), 2 * P.crowd_runs + 1)
@@ -78,8 +79,22 @@ def _shared_steps(nodes: Array, bounds: Array, quorums: Array) -> Array:
             for step in steps[:count]:
                 doubt = P.step_doubt * _sizes(step, step[X] - x, step[Y] - y) / math.sqrt(count - 1)
                 agreed += _sizes(step, x, y) > P.least_step + doubt
-            found[run] = complex(x, y) if agreed > needed else 0j
+            now, before = nodes[bounds[run] : bounds[run + 1]], nodes[bounds[max(run - P.crowd_runs, 0)] : bounds[run]]
+            if agreed > needed and _nearness(now, before, x, y) > _nearness(now, before, 0.0, 0.0):
+                found[run] = complex(x, y)
     return found
+
+
+@helper
+def _nearness(now: Array, before: Array, x: float, y: float) -> float:
+    """How close detections lie to any earlier ones that are shifted, however the online tracker linked them."""
+    total = 0.0
+    for node in now[: P.jump_witnesses]:
+        to, least = node.measured, 1.0
+        for other in before:
+            least = min(least, _sizes(other.measured, to[X] - other.measured[X] - x, to[Y] - other.measured[Y] - y))
+        total += (1 - least) ** 2
+    return total
 
 
 @helper
@@ -102,9 +117,9 @@ def _velocity(one: Record, other: Record, axis: int) -> float:
 
 
 @helper
-def _sizes(step: Array, x: float, y: float) -> float:
-    """A length, in sizes of a step's box."""
-    return math.sqrt((x / step[WIDTH]) ** 2 + (y / step[HEIGHT]) ** 2)
+def _sizes(box: Array, x: float, y: float) -> float:
+    """A length, in the width and height that `box` ends with."""
+    return math.sqrt((x / box[WIDTH]) ** 2 + (y / box[HEIGHT]) ** 2)
 
 
 @helper
