@@ -23,11 +23,11 @@ references: $(VENV)/.developer  ## PyTorch and the peers that tests compare with
 	$(BIN)/pip install --quiet --editable '.[torch]' --group references
 	$(BIN)/pip install --quiet --no-deps --group references-without-opencv
 
-lowest: $(VENV)/.developer  ## Tests at the lowest versions that pyproject.toml allows, without the extras.
+lowest: $(VENV)/.developer  ## Tests at the lowest versions that pyproject.toml allows, without PyTorch and Ray.
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --only-binary :all: \
-		--output-file $(LOWEST)/lowest.txt pyproject.toml
-	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/lowest.txt . --group test
+		--extra arm --output-file $(LOWEST)/lowest.txt pyproject.toml
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/lowest.txt '.[arm]' --group test
 	$(LOWEST)/bin/pytest $(TESTS)
 
 $(VENV)/.installed: pyproject.toml

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from keepsight import boxes
+from keepsight.overlap import iou_matrix
 
 
 def test_conversions_agree_and_leave_their_input_alone():
@@ -19,11 +20,11 @@ def test_iou_equals_counting_pixels():
     for mask, (x1, y1, x2, y2) in zip(masks, corners.astype(int), strict=True):
         mask[y1:y2, x1:x2] = True
     expected = [[(a & b).sum() / max((a | b).sum(), 1) for b in masks] for a in masks]
-    assert boxes.iou_matrix(corners, corners) == pytest.approx(np.array(expected))
+    assert iou_matrix(corners, corners) == pytest.approx(np.array(expected))
     assert boxes.paired_iou(corners, corners[::-1]) == pytest.approx(np.fliplr(expected).diagonal())
 
 
 def test_empty_boxes_and_empty_lists_overlap_nothing():
     point = np.array([[5.0, 5, 5, 5]])
-    assert boxes.iou_matrix(point, point).tolist() == [[0]]
-    assert boxes.iou_matrix(np.empty((0, 4)), point).shape == (0, 1)
+    assert iou_matrix(point, point).tolist() == [[0]]
+    assert iou_matrix(np.empty((0, 4)), point).shape == (0, 1)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from keepsight.boxes import box_at, corners
+from keepsight.overlap import box_at, corners
 from keepsight.tracking.core.compiled import HEIGHT, NONE, WIDTH, Record, X, Y, helper, kernel
 from keepsight.tracking.core.motion import centre_and_size
 from keepsight.tracking.core.state import VIEW
