@@ -54,7 +54,9 @@ def plot(
         figure = Figure(figsize=size or (min(4.5 + 3 * columns, 12), 1 + 2.4 * rows), layout="constrained")
         yield figure, figure.subplots(rows, columns, squeeze=False, **subplots).ravel()
         with atomic_path(path) as temporary:
-            figure.savefig(temporary, format="png", metadata={"Software": None})
+            figure.savefig(
+                temporary, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 2}
+            )  # the usual 6 takes twice as long
 
 
 def plain_log_ticks(axis: Axis) -> None:

@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,17 +27,17 @@ def has_index(out: Path) -> bool:
     return _path(out, ".html").exists()
 
 
-def write_index(out: Path, errors: Mapping[str, str | None]) -> Path | None:
+def write_index(out: Path, errors: Mapping[str, str | None], made: Iterable[Run[TrackResult]] = ()) -> Path | None:
     """Write the page and the table, given the error or None of each source just tried. Returns the page, if any.
 
-    A source that failed earlier stays listed until it has a run.
+    A source that failed earlier stays listed until it has a run. Runs that were just `made` need not be read again.
     """
     from keepsight.runs.html import write_page
 
     if not out.is_dir():
         return None
     with locked(out / "index"):
-        runs, table = _entries(_runs(out)), _path(out, ".csv")
+        runs, table = _entries(_runs(out, {run.folder: run for run in made})), _path(out, ".csv")
         done = {run["source"] for run in runs if run["status"] != "interrupted"}
         done -= errors.keys() if len(errors) > 1 else set()  # in a batch, a run that could not be made again has failed
         failed = {source: why for source, why in {**_failures(table), **errors}.items() if why and source not in done}
@@ -54,12 +54,12 @@ def write_index(out: Path, errors: Mapping[str, str | None]) -> Path | None:
     return page
 
 
-def _runs(out: Path) -> list[Run[TrackResult]]:
+def _runs(out: Path, made: Mapping[Path, Run[TrackResult]]) -> list[Run[TrackResult]]:
     """One tracking run for each recording: a finished one before an interrupted one, the original before a copy."""
     by_source = defaultdict(list)
     for folder in visible(out):
         with suppress(KeepsightError, OSError, KeyError):
-            if (run := read_run(folder)).info.command == "track" and run.info.status != "running":
+            if (run := made.get(folder) or read_run(folder)).info.command == "track" and run.info.status != "running":
                 source = run.info.inputs["source"]
                 by_source[source.path, source.fingerprint or run.info.started].append(run)
     return [

@@ -95,5 +95,6 @@ class TrackJob(Job[TrackOptions, TrackResult]):
     def after_batch(cls, out: Path, sources: Sequence[Source], outcomes: Sequence[Outcome[Any]]) -> None:
         if len(sources) > 1 or has_index(out):
             names = {source.label: str(source.path.resolve()) if source.path else source.label for source in sources}
-            if page := write_index(out, {names[each.label]: each.error for each in outcomes}):
+            errors = {names[each.label]: each.error for each in outcomes}
+            if page := write_index(out, errors, (each.run for each in outcomes if each.run)):
                 log.info("%s: who was seen in which video", page)
