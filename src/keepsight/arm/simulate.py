@@ -92,11 +92,7 @@ def make_plan(targets: Targets) -> Plan:
     data, speeds = mujoco.MjData(model), targets.qd
     plan = Plan(np.ascontiguousarray(targets.q), speeds, np.empty_like(speeds))
     accelerations = np.diff(speeds, axis=0, append=speeds[-1:]) / TIMESTEP
-    qpos, qvel, qacc, needed = data.qpos, data.qvel, data.qacc, data.qfrc_inverse
-    for k, state in enumerate(zip(plan.q, plan.qd, accelerations, strict=True)):
-        qpos[:], qvel[:], qacc[:] = state
-        mujoco.mj_inverse(model, data)
-        plan.torque[k] = needed
+    _invert(bound("mj_inverse", model, data), plan, accelerations, data.qpos, data.qvel, data.qacc, data.qfrc_inverse)
     return plan
 
 
@@ -163,3 +159,21 @@ def _advance(step: tuple[int, int, int], robot: _Robot, run: _Run, k: int, wante
         robot.body_forces[robot.forearms[arm], 2] = run.forces[k, arm, 1]
     call(step)
     return True
+
+
+@kernel
+def _invert(
+    inverse: tuple[int, int, int],
+    plan: Plan,
+    accelerations: np.ndarray,
+    qpos: np.ndarray,
+    qvel: np.ndarray,
+    qacc: np.ndarray,
+    needed: np.ndarray,
+) -> None:
+    for k in range(len(plan.q)):
+        for j in range(_N):
+            qpos[j], qvel[j], qacc[j] = plan.q[k, j], plan.qd[k, j], accelerations[k, j]
+        call(inverse)
+        for j in range(_N):
+            plan.torque[k, j] = needed[j]

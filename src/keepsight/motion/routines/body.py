@@ -66,13 +66,11 @@ def standardise(poses: Poses) -> Body:
         raise InputError(f"time goes from {before:g} s to {after:g} s: put the poses in order, one for each time")
     times, points, observed = map(np.ascontiguousarray, (poses.times, poses.points, poses.observed))
     points = bridge(times, points, observed, BRIDGE_SECONDS)
-    ends = points.take(_ENDS, axis=1)
-    squares = np.square(ends - points.take(_PARENTS, axis=1))
-    bones = np.sqrt(squares[..., 0] + squares[..., 1])
-    build = _build(bones[:: len(bones) // _SAMPLES + 1])
+    bones = _lengths(points, _PARENTS, _ENDS)
+    build = _build(bones[:: len(bones) // _SAMPLES + 1].copy())
     size = _sizes(bones, build)
     limb = build.reshape(-1, 2).sum(axis=1) / _BONE_SHARES.reshape(-1, 2).sum(axis=1)
-    joints = (ends - points.take(_ROOTS, axis=1)) / np.outer(size, np.kron(limb, (1, -1, 1, -1))).reshape(ends.shape)
+    joints = _offsets(points, _ROOTS, _ENDS, size, np.repeat(limb, 2))
     widths = (points[:, INDEX["left_shoulder"], 0] - points[:, INDEX["right_shoulder"], 0]) / (size * limb[0])
     widths = widths[np.isfinite(widths)]
     bridged = _smooth(times, _despike(joints))
@@ -112,18 +110,56 @@ def _build(bones: np.ndarray) -> np.ndarray:
     return build
 
 
+@kernel
+def _lengths(points: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    lengths = np.empty((len(points), len(ends)))
+    for t in range(len(points)):
+        for bone in range(len(ends)):
+            dx = points[t, ends[bone], 0] - points[t, starts[bone], 0]
+            dy = points[t, ends[bone], 1] - points[t, starts[bone], 1]
+            lengths[t, bone] = np.sqrt(dx * dx + dy * dy)
+    return lengths
+
+
+@kernel
 def _sizes(bones: np.ndarray, build: np.ndarray) -> np.ndarray:
     """Pixels per arm length in each frame, from the bones that are least foreshortened, bar the very longest."""
-    first, second, third = -np.sort(bones / -build, axis=1)[:, :3].T  # NaN sorts last
-    return np.where(third > 0, (second + third) / 2, np.where(first > 0, first, np.nan))
+    sizes = np.empty(len(bones))
+    for t in range(len(bones)):
+        first = second = third = 0.0
+        for bone in range(len(build)):
+            size = bones[t, bone] / build[bone]
+            if size > first:
+                first, second, third = size, first, second
+            elif size > second:
+                second, third = size, second
+            elif size > third:
+                third = size
+        sizes[t] = (second + third) / 2 if third > 0 else first if first > 0 else np.nan
+    return sizes
 
 
-def _despike(joints: np.ndarray) -> np.ndarray:
-    """The median of three frames, in place, which removes a pose network's one-frame slips."""
-    before, now, after = joints[:-2], joints[1:-1], joints[2:]
-    median = now.clip(np.minimum(before, after), np.maximum(before, after))
-    np.copyto(now, median, where=~np.isnan(median))
+@kernel
+def _offsets(points: np.ndarray, roots: np.ndarray, ends: np.ndarray, size: np.ndarray, limb: np.ndarray) -> np.ndarray:
+    joints = np.empty((len(points), len(ends), 2))
+    for t in range(len(points)):
+        for j in range(len(ends)):
+            joints[t, j, 0] = (points[t, ends[j], 0] - points[t, roots[j], 0]) / (size[t] * limb[j])
+            joints[t, j, 1] = (points[t, roots[j], 1] - points[t, ends[j], 1]) / (size[t] * limb[j])
     return joints
+
+
+@kernel
+def _despike(joints: np.ndarray) -> np.ndarray:
+    """The median of three frames, which removes a pose network's one-frame slips."""
+    clean = joints.copy()
+    for t in range(1, len(joints) - 1):
+        for j in range(joints.shape[1]):
+            for axis in range(2):
+                before, now, after = joints[t - 1, j, axis], joints[t, j, axis], joints[t + 1, j, axis]
+                if not np.isnan(before + now + after):
+                    clean[t, j, axis] = max(min(before, after), min(max(before, after), now))
+    return clean
 
 
 @kernel
