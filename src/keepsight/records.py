@@ -26,14 +26,16 @@ class Record(Json):
     """
 
     __pydantic_config__: ClassVar[Json] = {"alias_generator": _key}
+    _keys: ClassVar[list[tuple[str, str, bool]]] = []
+    """Each field's name and key, and whether it is left out when None."""
 
     def __init_subclass__(cls, kw_only: bool = False) -> None:
         dataclass(frozen=True, eq=False, kw_only=kw_only)(cls)
+        cls._keys = [(each.name, _key(each.name), "optional" in each.metadata) for each in fields(cls)]
 
     def __post_init__(self) -> None:
-        for each in fields(self):
-            if (value := getattr(self, each.name)) is not None or not each.metadata.get("optional"):
-                self[_key(each.name)] = value
+        values = vars(self)
+        self.update({key: values[name] for name, key, absent in self._keys if not absent or values[name] is not None})
 
     def to_dict(self) -> Json:
         """Plain dicts and lists, as `--json` prints them."""
