@@ -1,6 +1,5 @@
 """Moves the tracks with the camera: by a motion measured in the pixels, or by the one that the boxes share."""
 
-import cmath
 import math
 
 import numpy as np
@@ -36,12 +35,13 @@ def warp(track: Record, affine: np.ndarray) -> None:
 @helper
 def steady(scene: Record, affine: np.ndarray, seconds: float) -> None:
     """Keep the steady view still while the picture moves. It gives way slowly, so that no drift or zoom adds up."""
-    factor = complex(affine[0, 0] + affine[1, 1], affine[1, 0] - affine[0, 1]) / 2
+    cos, sin = (affine[0, 0] + affine[1, 1]) / 2, (affine[1, 0] - affine[0, 1]) / 2
     kept = math.exp(-max(seconds, 0.0) / P.steady_seconds)
-    turn = scene.turn - cmath.log(factor)
-    turn = complex(min(max(turn.real, -_MOST_ZOOM), _MOST_ZOOM), turn.imag)
-    moved = scene.shift - cmath.exp(turn) * complex(affine[0, 2], affine[1, 2])
-    if abs(moved) < _FARTHEST:
+    zoom = min(max(scene.turn.real - math.log(math.hypot(cos, sin)), -_MOST_ZOOM), _MOST_ZOOM)
+    turn = complex(zoom, scene.turn.imag - math.atan2(sin, cos))  # by parts, since cmath takes a second to compile
+    factor = math.exp(zoom) * complex(math.cos(turn.imag), math.sin(turn.imag))
+    moved = scene.shift - factor * complex(affine[0, 2], affine[1, 2])
+    if math.hypot(moved.real, moved.imag) < _FARTHEST:
         scene.turn, scene.shift = kept * turn, kept * moved
 
 
