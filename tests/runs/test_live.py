@@ -170,3 +170,22 @@ def test_other_pages_cannot_use_the_view():
         assert ask(view, "GET", "/video").status == 404
         assert ask(view, "GET", view.root, Host="other.test").status == 404
         assert ask(view, "POST", view.root + "box", "[0, 0, 1, 1]", Origin="http://other.test").status == 404
+
+
+def test_a_stream_that_drops_while_following_is_a_gap(camera, tmp_path):
+    def stop_soon(event):
+        if (event["event"], event["frame"]) == ("appeared", 1):
+            threading.Timer(1, camera.stop).start()
+
+    ks.follow(camera.url, (30, 50, 200, 60), duration=0.5)  # compiles
+    run = ks.follow(camera.url, (30, 50, 200, 60), tmp_path / "runs", duration=6, events=stop_soon)
+    assert run.result.gaps[-1][1] == run.result.duration > run.rows["time"][-1] + 1
+    assert "never lost" not in (run.folder / "report.html").read_text()
+
+
+def test_the_live_view_is_left_with_a_routines_verdict(cli, examples, tmp_path, monkeypatch):
+    texts, leave = [], LiveView.__exit__
+    monkeypatch.setattr(LiveView, "__exit__", lambda view, *_: texts.append(view.text) or leave(view))
+    assert cli("motion", "learn", examples / "wave.mp4", "--out", tmp_path / "wave.toml").status == 0
+    assert cli("motion", "check", tmp_path / "wave.toml", examples / "wave.mp4", "--show").status == 0
+    assert texts == ["pass"]
