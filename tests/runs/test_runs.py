@@ -260,3 +260,18 @@ def test_one_changed_digit_in_a_large_table_is_seen(tmp_path, monkeypatch):
         (tmp_path / "det.txt").write_text("0" * 10 + digit + "0" * 10_000)
         digests.add(files.fingerprint(tmp_path / "det.txt"))
     assert len(digests) == 2
+
+
+def test_a_copied_run_without_digests_loses_no_edit(make):
+    without_digests(folder := make().folder)
+    (folder / "word.txt").write_text("mine")
+    for path in folder.rglob("*"):
+        os.utime(path, (0, 4e9))
+    assert contents(make("b", overwrite=True).folder)["earlier-word.txt"] == "mine"
+
+
+def test_a_run_behind_a_link_is_replaced_where_it_lies(make, tmp_path):
+    (folder := make().folder).rename(tmp_path / "archive")
+    folder.symlink_to(tmp_path / "archive")
+    make("b", overwrite=True)
+    assert folder.is_symlink() and contents(tmp_path / "archive") == {"word.txt": "b", "parts/b.txt": "one"}

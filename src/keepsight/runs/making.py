@@ -32,7 +32,7 @@ def make_run(job: Job[Any, ResultT], folder: Path | None) -> Run[ResultT]:
         run = _live_run(job, info, folder)
     else:
         with claimed(folder, job.source, job.suffix) as own:
-            run = _stored_run(job, info, own)
+            run = _stored_run(job, info, own.resolve() if own.is_symlink() else own)
     if run.info.status == "interrupted":
         raise Interrupted(run)
     return run

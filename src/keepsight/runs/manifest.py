@@ -13,6 +13,9 @@ from keepsight.files import fingerprint, sha256
 from keepsight.runs.locks import locked
 from keepsight.runs.run import RunInfo, keep_temporary, read_run, write_run
 
+_PAGE_SECONDS = 60
+"""The most that writing a run's page adds to its total time."""
+
 
 def digests_of(folder: Path, files: Iterable[Path]) -> dict[str, str]:
     """By path within the folder. A long video is sampled, since nobody edits one in place."""
@@ -27,7 +30,9 @@ def manifest(folder: Path, info: RunInfo) -> dict[str, str]:
     """The digests of what keepsight wrote. A run that has none owns the listed files written while it was made."""
     if info.digests is not None or not info.started:
         return info.digests or {}
-    began, ended = datetime.fromisoformat(info.started).timestamp(), (folder / "run.json").stat().st_mtime
+    began = datetime.fromisoformat(info.started).timestamp()
+    # Copying gives run.json a later time, and then the times of the other files prove nothing.
+    ended = min((folder / "run.json").stat().st_mtime, began + info.seconds.get("total", 0) + _PAGE_SECONDS)
     listed = (path for name in info.files or () for path in (folder / name, *(folder / name).rglob("*")))
     return digests_of(folder, (path for path in listed if path.is_file() and began <= path.stat().st_mtime <= ended))
 
