@@ -44,6 +44,12 @@ def test_a_wrong_choice_is_refused():
         ks.track("clip.mp4", tracker="deep")
 
 
+@pytest.mark.parametrize("given", [{"fps": "30"}, {"individuals": [2]}, {"source": None}, {"source": np.zeros((9, 9))}])
+def test_a_value_of_the_wrong_type_gets_our_error(given):
+    with pytest.raises(ks.InputError, match=rf"{next(iter(given))} (must be a number|is a path)"):
+        ks.track(**{"source": "clip.mp4", **given})
+
+
 def test_each_front_hears_its_own_spelling(cli):
     with pytest.raises(ks.InputError, match=r"^detect_every must be") as raised:
         ks.track("clip.mp4", detect_every=-1)

@@ -11,6 +11,7 @@ import typing
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
+from numbers import Real
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, cast, get_args, get_origin
@@ -49,6 +50,9 @@ class Options:
     def __post_init__(self) -> None:
         for field in fields(self):
             value, members = getattr(self, field.name), _members(field.type)
+            is_number = isinstance(value, Real) or (value is None and NoneType in members)
+            if not is_number and all(member in (int, float, NoneType) for member in members):
+                raise InputError(f"{field.name} must be a number, not {value!r}")
             only_choices = all(get_origin(member) is Literal or member is NoneType for member in members)
             if only_choices and value not in (choices := _choices(field.type)) and (value or NoneType not in members):
                 raise unknown_choice(field.name.replace("_", " "), str(value), choices)

@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from numbers import Integral
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -91,6 +93,8 @@ def find_sources(given: Iterable[Given]) -> Sources:
     found: dict[object, Source] = {}
     skipped: list[Skipped] = []
     for item in given:
+        if not isinstance(item, str | PathLike | Integral):
+            raise InputError(f"a source is a path, an address or a camera's number, not of type {type(item).__name__}")
         for source in _sources(str(item), skipped):
             found.setdefault(source.path.resolve() if source.path else source.label, source)
     if not found:
