@@ -19,7 +19,7 @@ from keepsight.metrics.protocols import ALIASES, PROTOCOLS, UNPOWERED, of_classe
 from keepsight.metrics.results import MotEvaluation, MotFigures, MotSequence
 from keepsight.metrics.switches import CAUSES
 from keepsight.options import keywords
-from keepsight.tables.box_table import BoxReader, BoxTable
+from keepsight.tables.box_table import MOT_COLUMNS, BoxReader, BoxTable
 from keepsight.tables.framing import Size, are_fractions, frame_scale, refuse_fractions
 from keepsight.tables.reading import listed
 from keepsight.types import Array
@@ -104,7 +104,7 @@ class _Scorer:
 
     def _read(self, path: Path, reader: BoxReader, is_ours: bool = False) -> BoxTable:
         if is_ours and path.name == "mot.txt":
-            reader.columns = {"frame": 0, "left": 2, "top": 3, "width": 4, "height": 5, "id": 1}
+            reader.columns = dict(MOT_COLUMNS)
         found = next(reader.blocks(path))
         self.notes += reader.assumed
         return found

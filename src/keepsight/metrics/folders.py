@@ -39,9 +39,12 @@ class Benchmark(NamedTuple):
         """Each named sequence's file or run. With `partial`, those that have none are left out."""
         single = _existing(path).is_file() or self._is_run(path)
         entries = [path] if single else [*visible(path), *path.glob("data/*.*")]
-        candidates, found = [each for entry in entries for each in self._results_at(entry)], {}
+        candidates: dict[str, _Named] = {}
+        for own, file in (each for entry in entries for each in self._results_at(entry)):
+            candidates.setdefault(sequence_key(own), []).append((own, file))
+        found = {}
         for name in names:
-            alike = [(own, file) for own, file in candidates if sequence_key(own) == sequence_key(name)]
+            alike = candidates.get(sequence_key(name), [])
             if len(files := [file for own, file in alike if own == name] or [file for _, file in alike]) > 1:
                 raise InputError(f"{files[0]} and {files[1]} are both results for '{name}': move one away")
             if files or (single and len(names) == 1):

@@ -34,6 +34,7 @@ _NAMES = {
 _KNOWN = [name for names in _NAMES.values() for name in names]
 _LIKE_A_CLASS = re.compile(r"name|type|kind|species|object|(?!.*(conf|score|prob)).*(class|label|categ).*")
 _MOT_ORDER = "frame,id,left,top,width,height"
+MOT_COLUMNS = {"frame": 0, "left": 2, "top": 3, "width": 4, "height": 5, "id": 1}
 _MOST_CLASSES = 100_000
 
 
@@ -135,7 +136,7 @@ class BoxReader:
         fix, corners = f"name its columns {how}, such as", f"frame,{'track_id' if self.with_ids else '_'},x1,y1,x2,y2"
         if table.width < 6:
             raise table.error(0, f"{table.width} values, but a row needs {_MOT_ORDER}; or {fix} frame,x1,y1,x2,y2")
-        box, columns = table.numbers([2, 3, 4, 5]), {"frame": 0, "left": 2, "top": 3, "width": 4, "height": 5, "id": 1}
+        box, columns = table.numbers([2, 3, 4, 5]), dict(MOT_COLUMNS)
         seventh = table.numbers([6], missing=True)[:, 0] if table.width > 6 and table.is_numeric(6) else np.zeros(0)
         width, height = np.median(abs(box[:, 2])), box[:, 3].max()  # a score in either place is at most 1
         if (height <= 1 and width > 5) or (width < 1 and box.max() > 5) or _starts_late(table, box, seventh):

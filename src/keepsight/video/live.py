@@ -66,10 +66,14 @@ class LiveReader(AbstractContextManager["LiveReader"]):
         self.size: Size = first.size
 
     @property
+    def _stall(self) -> float:
+        return max(_STALL, 4 * self._usual_wait)
+
+    @property
     def connected(self) -> bool:
         """Whether frames are coming, or were when the reader was closed."""
         silence = (self._ended or time.monotonic()) - self._heard
-        return self._finite or not (self._lost or silence > max(_STALL, 4 * self._usual_wait))
+        return self._finite or not (self._lost or silence > self._stall)
 
     @property
     def gaps(self) -> list[tuple[float, float]]:
@@ -193,7 +197,7 @@ class LiveReader(AbstractContextManager["LiveReader"]):
                         self._warn(f"no picture came for {waited:.1f} s, and it went on")
                     frame.restart = True
                     self._gaps.append((before.time, frame.time))
-                self._usual_wait += 0.1 * (min(waited, max(_STALL, 4 * self._usual_wait)) - self._usual_wait)
+                self._usual_wait += 0.1 * (min(waited, self._stall) - self._usual_wait)
             # HLS comes seconds at a time, so play it out.
             early = max(0.0, frame.time - now) if self._format == "hls" and not self._finite else 0.0
             self._heard, self._idle, self._lost = heard + early, 0.0, False
